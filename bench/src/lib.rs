@@ -1,0 +1,3 @@
+//! The benchmark.
+//!
+//! Internal to rocprof-sys: nothing here is a stable interface.

@@ -1,0 +1,3 @@
+//! rocprof-sys-instrument.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! rocprof-sys-report.
+
+fn main() {}

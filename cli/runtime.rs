@@ -1,0 +1,3 @@
+//! rocprof-sys-runtime.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The rocprof-sys-instrument command.
+//!
+//! Internal to rocprof-sys: nothing here is a stable interface.

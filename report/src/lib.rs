@@ -1,0 +1,3 @@
+//! Recordings in, traces and profiles out.
+//!
+//! Internal to rocprof-sys: nothing here is a stable interface.

@@ -1,0 +1,3 @@
+//! An ELF file in, the same file with probes out.
+//!
+//! Internal to rocprof-sys: nothing here is a stable interface.
