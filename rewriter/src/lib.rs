@@ -1,3 +1,7 @@
 //! An ELF file in, the same file with probes out.
 //!
 //! Internal to rocprof-sys: nothing here is a stable interface.
+
+pub mod address;
+pub mod error;
+pub mod input;
