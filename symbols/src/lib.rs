@@ -1,3 +1,22 @@
 //! Names and source places of functions.
 //!
+//! [`demangle`] turns a symbol into the name that outputs show. [`DebugFile`] finds debug
+//! information that was split off a file, and [`Sources`] answers questions from it.
+//!
 //! Internal to rocprof-sys: nothing here is a stable interface.
+
+mod debug_file;
+mod declarations;
+mod demangle;
+mod fortran;
+mod mapping;
+mod places;
+mod sources;
+mod type_names;
+mod units;
+
+pub use debug_file::DebugFile;
+pub use declarations::{Declaration, Languages};
+pub use demangle::{Signature, demangle, signature};
+pub use places::Place;
+pub use sources::Sources;

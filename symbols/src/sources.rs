@@ -1,0 +1,136 @@
+//! The DWARF of one executable or library, wherever it is kept.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use gimli::{EndianSlice, LittleEndian, SectionId};
+use object::{Object, ObjectSection};
+use rayon::prelude::*;
+
+use crate::DebugFile;
+use crate::declarations::{self, Declaration, Languages};
+use crate::mapping::Elf;
+use crate::places::{self, Place};
+use crate::units::Units;
+
+pub(crate) type Reader<'a> = EndianSlice<'a, LittleEndian>;
+pub(crate) type Dwarf<'a> = gimli::Dwarf<Reader<'a>>;
+
+/// Location lists and macros are large, and say nothing about names or lines.
+const NEEDED_SECTIONS: [SectionId; 9] = [
+    SectionId::DebugInfo,
+    SectionId::DebugAbbrev,
+    SectionId::DebugLine,
+    SectionId::DebugStr,
+    SectionId::DebugAddr,
+    SectionId::DebugLineStr,
+    SectionId::DebugRanges,
+    SectionId::DebugRngLists,
+    SectionId::DebugStrOffsets,
+];
+
+/// Answers questions about addresses from DWARF.
+///
+/// Each question takes all its addresses at once and makes one parallel pass, so no index is
+/// built. Debug information that is missing or damaged gives `None`, never an error.
+pub struct Sources<'a> {
+    path: PathBuf,
+    sections: Sections<'a>,
+    supplement: Option<Sections<'static>>,
+}
+
+impl<'a> Sources<'a> {
+    /// Reads the DWARF in `elf`, which came from `path`, or else that in its debug file.
+    pub fn open(path: &Path, elf: &'a [u8], debug_file: Option<&'a DebugFile>) -> Self {
+        let separate = debug_file.map(|file| (file.path(), file.bytes()));
+        let holder = [(path, elf)].into_iter().chain(separate).find_map(|(path, bytes)| {
+            let elf = Elf::parse(bytes).ok()?;
+            elf.section_by_name(".debug_info").is_some().then_some((path, elf))
+        });
+        let Some((holder_path, elf)) = holder else {
+            return Self { path: path.to_owned(), sections: Sections::default(), supplement: None };
+        };
+        let supplement = DebugFile::supplement(holder_path, &elf).and_then(|file| {
+            Some(Sections::read(&Elf::parse(file.bytes()).ok()?, false).into_owned())
+        });
+        Self { path: path.to_owned(), sections: Sections::read(&elf, false), supplement }
+    }
+
+    /// Whether there is no DWARF to ask.
+    pub fn is_empty(&self) -> bool {
+        self.sections.get(SectionId::DebugInfo).is_empty()
+    }
+
+    /// The source place of each of `addresses`, which may come in any order.
+    pub fn places(&self, addresses: &[u64]) -> Vec<Option<Place>> {
+        self.ask(addresses, places::in_unit)
+    }
+
+    /// How the function that starts at each of `addresses` is declared.
+    pub fn declarations(&self, addresses: &[u64], which: Languages) -> Vec<Option<Declaration>> {
+        self.ask(addresses, |units, unit, wanted| declarations::in_unit(units, unit, wanted, which))
+    }
+
+    /// Lets every unit answer for the sorted addresses that it covers. The first answer stands.
+    fn ask<T: Clone + Send>(
+        &self,
+        addresses: &[u64],
+        answer: impl for<'d> Fn(&Units<'d>, &gimli::Unit<Reader<'d>>, &[u64]) -> Vec<(usize, T)> + Sync,
+    ) -> Vec<Option<T>> {
+        if self.is_empty() || addresses.is_empty() {
+            return vec![None; addresses.len()];
+        }
+        let mut sorted = addresses.to_vec();
+        sorted.sort_unstable();
+        sorted.dedup();
+
+        let mut dwarf = self.sections.dwarf();
+        if let Some(supplement) = &self.supplement {
+            dwarf.set_sup(supplement.dwarf());
+        }
+        let units = Units::new(&dwarf, &self.path);
+        let found: Vec<_> = units
+            .headers()
+            .par_iter()
+            .filter_map(|header| dwarf.unit(*header).ok())
+            .map(|unit| answer(&units, &unit, &sorted))
+            .collect();
+
+        let mut answers = vec![None; sorted.len()];
+        for (index, value) in found.into_iter().flatten() {
+            answers[index].get_or_insert(value);
+        }
+        addresses.iter().map(|at| answers[sorted.partition_point(|a| a < at)].clone()).collect()
+    }
+}
+
+/// The DWARF sections of one file, decompressed.
+#[derive(Default)]
+pub(crate) struct Sections<'a>(Vec<(SectionId, Cow<'a, [u8]>)>);
+
+impl<'a> Sections<'a> {
+    pub(crate) fn read(elf: &Elf<'a>, is_split: bool) -> Self {
+        let read = |&id: &SectionId| Some((id, section(elf, id, is_split)?));
+        Self(NEEDED_SECTIONS.par_iter().filter_map(read).collect())
+    }
+
+    pub(crate) fn dwarf(&self) -> Dwarf<'_> {
+        let load = |id| Ok::<_, std::convert::Infallible>(self.get(id));
+        let Ok(dwarf) = Dwarf::load(load);
+        dwarf
+    }
+
+    pub(crate) fn get(&self, wanted: SectionId) -> Reader<'_> {
+        let bytes = self.0.iter().find(|(id, _)| *id == wanted).map(|(_, bytes)| &**bytes);
+        Reader::new(bytes.unwrap_or_default(), LittleEndian)
+    }
+
+    fn into_owned(self) -> Sections<'static> {
+        Sections(self.0.into_iter().map(|(id, bytes)| (id, bytes.into_owned().into())).collect())
+    }
+}
+
+fn section<'a>(elf: &Elf<'a>, id: SectionId, is_split: bool) -> Option<Cow<'a, [u8]>> {
+    let name = if is_split { id.dwo_name()? } else { id.name() };
+    elf.section_by_name(name)?.uncompressed_data().ok()
+}
