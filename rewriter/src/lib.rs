@@ -5,3 +5,4 @@
 pub mod address;
 pub mod error;
 pub mod input;
+pub mod unwind;
