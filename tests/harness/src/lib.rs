@@ -1,3 +1,32 @@
 //! Builds, rewrites and runs programs for the tests, and reads their outputs.
 //!
-//! Internal to rocprof-sys: nothing here is a stable interface.
+//! Internal to rocprof-sys: nothing here is a stable interface. Everything panics on failure, with
+//! the command and its output in the message.
+//!
+//! ```ignore
+//! let scratch = Scratch::new();
+//! scratch.compile("gcc -O2", "control_flow/recursion.c", "app");
+//! scratch.instrument("-i 0", "app", "app.inst");
+//! scratch.command("./app.inst").succeed();
+//! assert_eq!(scratch.profile().calls("fibonacci"), 177);
+//! assert_eq!(scratch.trace().slices("fibonacci"), 177);
+//! ```
+
+mod child;
+mod command;
+mod hatchet;
+mod locations;
+mod profile;
+mod protobuf;
+mod scratch;
+mod trace;
+mod trace_processor;
+
+pub use child::{Finished, Running, Status};
+pub use command::Command;
+pub use hatchet::{HatchetRow, read_with_hatchet};
+pub use locations::{binary, repository, test_tool, testdata};
+pub use profile::{Profile, Row};
+pub use scratch::Scratch;
+pub use trace::Trace;
+pub use trace_processor::Cell;
