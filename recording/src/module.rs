@@ -1,0 +1,64 @@
+//! How the runtime recognises a rewritten file.
+
+/// The soname of the runtime, and its file name beside a rewritten program.
+pub const RUNTIME_SONAME: &str = "librocprof-sys.so.1";
+
+/// The one symbol that a rewritten file imports: `void f(const Descriptor *, uint32_t event)`.
+pub const EVENT_SYMBOL: &str = "rocprofsys_module_event_v1";
+/// The event that a module sends before its own initialisers.
+pub const EVENT_LOADED: u32 = 1;
+/// The event that a module sends after its own finalisers.
+pub const EVENT_UNLOADED: u32 = 2;
+
+/// The name of the ELF note that holds the [`Descriptor`], without its zero byte.
+pub const NOTE_NAME: &[u8] = b"rocprofsys";
+/// The type of that note.
+pub const NOTE_TYPE: u32 = 0x5250_5331;
+
+/// Where the parts of a rewritten file lie. Offsets count from the descriptor's own address, so it
+/// needs no relocation.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Descriptor {
+    /// [`Descriptor::VERSION`], which covers the probes' calling convention too.
+    pub version: u32,
+    /// The number of gates, and of rows in the site table.
+    pub site_count: u32,
+    /// The offset of the [`crate::probe::Control`].
+    pub control_offset: i32,
+    /// The offset of the site table.
+    pub table_offset: i32,
+    /// The length of the site table.
+    pub table_length: u32,
+}
+
+impl Descriptor {
+    /// The version that this release writes.
+    pub const VERSION: u32 = 1;
+    /// The length in a file.
+    pub const LENGTH: usize = size_of::<Self>();
+
+    /// The contents of the note.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let fields = [
+            self.version,
+            self.site_count,
+            self.control_offset as u32,
+            self.table_offset as u32,
+            self.table_length,
+        ];
+        fields.into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+
+    /// Reads the contents of a note; `None` if they are of another version.
+    pub fn parse(note: &[u8]) -> Option<Self> {
+        let mut fields = note.as_chunks().0.iter().map(|field| u32::from_le_bytes(*field));
+        Some(Self {
+            version: fields.next().filter(|&version| version == Self::VERSION)?,
+            site_count: fields.next()?,
+            control_offset: fields.next()? as i32,
+            table_offset: fields.next()? as i32,
+            table_length: fields.next()?,
+        })
+    }
+}

@@ -1,0 +1,244 @@
+//! Turns the raw slots of one thread into blocks of well-nested events.
+//!
+//! This file has the path that plain calls and returns take. [`repair`] has everything else.
+
+mod repair;
+
+use crate::block::{self, HEADER_LENGTH, Header};
+use crate::events::{self, CALL_NEAR, CALL_RECENT, NEAR_SITES, Open, RECENT_SITES, STEP_LIMIT};
+use crate::probe::{KIND_BITS, Kind, SiteId, Slot, frame_of};
+use crate::wire::Field;
+
+/// A callee's frame lies less than this far below its caller's (128 MiB), or needs a closer look.
+const LARGEST_PLAIN_FRAME: u32 = 1 << 24;
+/// The most slots that the plain path takes at once, and so the room that it needs.
+const BATCH: usize = 256;
+/// The longest plain event: a near call with a long step.
+const LONGEST_PLAIN_EVENT: usize = 5;
+/// A power of two, so that a mask can stand in for each check of bounds.
+const BATCH_ROOM: usize = (BATCH * LONGEST_PLAIN_EVENT).next_power_of_two();
+/// Up to this many open calls, every block lists them.
+const ALWAYS_LISTED_DEPTH: usize = 256;
+
+/// Looks on while a [`Packer`] works.
+pub trait Watcher {
+    /// The block refers to `site`. This comes at least once for each site of each block.
+    fn uses(&mut self, site: SiteId);
+
+    /// Whether this call of a function, or run of a loop, is kept.
+    #[inline]
+    fn admits(&mut self, _site: SiteId) -> bool {
+        true
+    }
+
+    /// A call of a function, or a run of a loop, ended after `ticks`.
+    #[inline]
+    fn returned(&mut self, _site: SiteId, _ticks: u64) {}
+}
+
+/// A [`Watcher`] that does nothing.
+#[derive(Debug)]
+pub struct Unwatched;
+
+impl Watcher for Unwatched {
+    fn uses(&mut self, _site: SiteId) {}
+}
+
+/// The addresses of the stack that a thread began on. They tell it from the stacks of fibers and
+/// signal handlers, whose frames have no order with its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OwnStack {
+    /// The lowest address that it can grow to.
+    pub low: u64,
+    /// An address above all of its frames.
+    pub high: u64,
+}
+
+/// The state of one thread's packing. It allocates only while its blocks or its stack grow.
+#[derive(Debug)]
+pub struct Packer {
+    thread: u32,
+    sequence: u64,
+    own_stack: OwnStack,
+    now: u64,
+    paused: bool,
+    /// The open calls are `open[1..=depth]`. Before them is a parent for all; after them is room.
+    open: Vec<Open>,
+    depth: usize,
+    open_regions: usize,
+    recent: [SiteId; RECENT_SITES],
+    batch_bytes: Box<[u8; BATCH_ROOM + 4]>,
+    bytes: Vec<u8>,
+    bytes_since_listing: usize,
+}
+
+impl Packer {
+    /// A packer for the thread with this index, whose events come at or after `start`.
+    pub fn new(thread: u32, own_stack: OwnStack, start: u64) -> Self {
+        Self::resume(thread, own_stack, 0, start, &[], false)
+    }
+
+    pub(crate) fn resume(
+        thread: u32,
+        own_stack: OwnStack,
+        sequence: u64,
+        now: u64,
+        calls: &[Open],
+        paused: bool,
+    ) -> Self {
+        let root = Open { frame: frame_of(own_stack.high), ..Open::default() };
+        Self {
+            thread,
+            sequence,
+            own_stack,
+            now,
+            paused,
+            open: [&[root], calls].concat(),
+            depth: calls.len(),
+            open_regions: calls.iter().filter(|call| call.is_region()).count(),
+            recent: [SiteId::MAX; RECENT_SITES],
+            batch_bytes: Box::new([0; _]),
+            bytes: Vec::new(),
+            bytes_since_listing: 0,
+        }
+    }
+
+    /// The sequence number of the next block.
+    pub fn sequence(&self) -> u64 {
+        self.sequence
+    }
+
+    /// The time of the latest event.
+    pub fn now(&self) -> u64 {
+        self.now
+    }
+
+    /// The sites that are open, outermost first, each with its start.
+    pub fn open_sites(&self) -> impl Iterator<Item = (SiteId, u64)> {
+        self.open[1..=self.depth].iter().map(|call| (call.site(), call.start))
+    }
+
+    /// Packs `slots` into the thread's next block. Slots that were never committed are skipped.
+    pub fn pack(&mut self, slots: &[Slot], watcher: &mut impl Watcher) -> &[u8] {
+        let header = self.begin_block(watcher);
+        let mut rest = slots;
+        while !rest.is_empty() {
+            let batch = &rest[..rest.len().min(BATCH)];
+            let mut taken = if self.paused { 0 } else { self.pack_plain(batch, watcher) };
+            if let Some(slot) = batch.get(taken) {
+                self.pack_any(slot, watcher);
+                taken += 1;
+            }
+            rest = &rest[taken..];
+        }
+        self.end_block(header)
+    }
+
+    fn begin_block(&mut self, watcher: &mut impl Watcher) -> Header {
+        self.bytes.clear();
+        self.bytes.resize(HEADER_LENGTH, 0);
+        self.recent = [SiteId::MAX; RECENT_SITES];
+        // Listing a very deep stack in every block would make the recording grow as its square.
+        let listed =
+            self.depth <= ALWAYS_LISTED_DEPTH || self.depth * 16 <= self.bytes_since_listing;
+        if listed {
+            let calls = &self.open[1..=self.depth];
+            calls.iter().for_each(|call| watcher.uses(call.site()));
+            events::put_open(calls, &mut self.bytes);
+            self.bytes_since_listing = 0;
+        }
+        Header {
+            kind: block::EVENTS,
+            flags: if listed { block::SELF_CONTAINED } else { 0 },
+            thread: self.thread,
+            sequence: self.sequence,
+            time: self.now,
+            ..Header::default()
+        }
+    }
+
+    fn end_block(&mut self, header: Header) -> &[u8] {
+        self.bytes.push(events::STOP);
+        let calls = &self.open[1..=self.depth];
+        let older = calls.partition_point(|call| call.start < header.time);
+        (older as u64).put(&mut self.bytes);
+        events::put_open(&calls[older..], &mut self.bytes);
+        self.paused.put(&mut self.bytes);
+        header.seal(&mut self.bytes);
+        self.sequence += 1;
+        self.bytes_since_listing += self.bytes.len();
+        &self.bytes
+    }
+
+    /// Packs calls and returns that need no repair, up to the first slot that is anything else.
+    /// Gives the number of slots taken.
+    #[inline(never)]
+    fn pack_plain(&mut self, batch: &[Slot], watcher: &mut impl Watcher) -> usize {
+        if self.open.len() <= self.depth + BATCH {
+            self.open.resize(2 * self.depth + BATCH + 1, Open::default());
+        }
+        let open = &mut self.open[..];
+        let (mut now, mut depth) = (self.now, self.depth);
+        let packed = &mut *self.batch_bytes;
+        let mut length = 0;
+        let mut put = |bytes: u32, count: usize| {
+            packed[length % BATCH_ROOM..][..4].copy_from_slice(&bytes.to_le_bytes());
+            length += count;
+        };
+
+        let mut slots = batch.iter();
+        while let Some(slot) = slots.as_slice().first() {
+            let ticks = slot.time.wrapping_sub(now);
+            if ticks >= STEP_LIMIT {
+                break;
+            }
+            let (step, step_length) = step(ticks as u32);
+            let (top, site) = (open[depth], slot.site());
+            if slot.tag % (1 << KIND_BITS) == Kind::Enter as u32 {
+                let distance = top.frame.wrapping_sub(slot.frame);
+                if distance.wrapping_sub(1) >= LARGEST_PLAIN_FRAME || site >= NEAR_SITES {
+                    break;
+                }
+                if watcher.admits(site) {
+                    let place = site as usize % RECENT_SITES;
+                    if self.recent[place] == site {
+                        put(u32::from(CALL_RECENT) | place as u32 | step << 8, 1 + step_length);
+                    } else {
+                        self.recent[place] = site;
+                        watcher.uses(site);
+                        put(u32::from(CALL_NEAR) | site >> 16 | (site & 0xffff) << 8, 3);
+                        put(step, step_length);
+                    }
+                    depth += 1;
+                    let closing_tag = Kind::Leave.tag(site);
+                    open[depth] = Open { start: slot.time, frame: slot.frame, closing_tag };
+                    now = slot.time;
+                }
+            } else if slot.tag % (1 << KIND_BITS) != Kind::Leave as u32 {
+                break;
+            } else if slot.tag == top.closing_tag && slot.frame == top.frame {
+                put(step, step_length);
+                watcher.returned(site, slot.time - top.start);
+                depth -= 1;
+                now = slot.time;
+            } else {
+                break;
+            }
+            slots.next();
+        }
+        self.bytes.extend_from_slice(&packed[..length]);
+        (self.now, self.depth) = (now, depth);
+        batch.len() - slots.len()
+    }
+}
+
+/// The bytes of a step of `ticks`, first byte lowest, and their number.
+#[inline(always)]
+fn step(ticks: u32) -> (u32, usize) {
+    let long = ticks >= 0x80;
+    let two_bytes = u32::from((ticks as u16 | 0x8000).swap_bytes());
+    (std::hint::select_unpredictable(long, two_bytes, ticks), 1 + usize::from(long))
+}
+
+#[cfg(test)]
+mod tests;
