@@ -40,6 +40,7 @@ pub const VALUE: u8 = 0xf6;
 pub const MARK: u8 = 0xf7;
 /// Site.
 pub const STRAY_END: u8 = 0xf8;
+pub const MUTED: u8 = 0xf9;
 pub const STOP: u8 = 0xff;
 
 /// How a call, loop or region comes to be open.
@@ -65,6 +66,8 @@ pub enum Exit {
     Cut,
     /// It was still open when the thread or its recording ended.
     Unfinished,
+    /// Its site was muted while it was open, so it ended at or after this time.
+    Muted,
 }
 
 /// An annotation, or the reading of a component.

@@ -9,6 +9,7 @@ pub mod block;
 mod events;
 mod index;
 pub mod module;
+mod muting_history;
 mod packer;
 pub mod probe;
 mod reader;
@@ -20,6 +21,7 @@ pub mod wire;
 
 pub use events::{Entry, Exit, Value};
 pub use index::Damage;
+pub use muting_history::MutingHistory;
 pub use packer::{OwnStack, Packer, Unwatched, Watcher};
 pub use reader::{OpenError, Recording};
 pub use replay::{Observer, Stretch};

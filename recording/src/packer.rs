@@ -34,6 +34,13 @@ pub trait Watcher {
     /// A call of a function, or a run of a loop, ended after `ticks`.
     #[inline]
     fn returned(&mut self, _site: SiteId, _ticks: u64) {}
+
+    /// The first moment from `start` on at which `site` was muted. The end of a call that was open
+    /// then is not recorded.
+    #[inline]
+    fn muted_after(&mut self, _site: SiteId, _start: u64) -> Option<u64> {
+        None
+    }
 }
 
 /// A [`Watcher`] that does nothing.
@@ -131,6 +138,7 @@ impl Packer {
             }
             rest = &rest[taken..];
         }
+        self.leave_muted(None, watcher);
         self.end_block(header)
     }
 
@@ -197,6 +205,9 @@ impl Packer {
             if slot.tag % (1 << KIND_BITS) == Kind::Enter as u32 {
                 let distance = top.frame.wrapping_sub(slot.frame);
                 if distance.wrapping_sub(1) >= LARGEST_PLAIN_FRAME || site >= NEAR_SITES {
+                    break;
+                }
+                if depth > 0 && watcher.muted_after(top.site(), top.start).is_some() {
                     break;
                 }
                 if watcher.admits(site) {

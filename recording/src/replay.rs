@@ -271,6 +271,7 @@ impl Replay {
             events::UNWOUND => self.leave(Exit::Unwound, observer)?,
             events::CUT => self.leave(Exit::Cut, observer)?,
             events::UNFINISHED => self.leave(Exit::Unfinished, observer)?,
+            events::MUTED => self.leave(Exit::Muted, observer)?,
             events::VALUE => self.value(take_site(bytes)?, Field::take(bytes)?, observer),
             events::MARK => observer.mark(take_site(bytes)?, self.now),
             events::STRAY_END => observer.stray_end(take_site(bytes)?, self.now),

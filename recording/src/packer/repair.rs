@@ -18,6 +18,9 @@ impl Packer {
         let site = slot.site();
         // A signal handler can come between a probe's slot and its reading of the clock.
         let time = slot.time.max(self.now);
+        if kind != Kind::Value {
+            self.leave_muted(Some(slot), watcher);
+        }
         match kind {
             Kind::Enter => {
                 self.unwind_to(slot.frame, time);
@@ -66,6 +69,20 @@ impl Packer {
                     self.pop(Exit::Unfinished, time);
                 }
             }
+        }
+    }
+
+    /// Closes the innermost calls whose sites were muted before `next`, each at the last moment at
+    /// which it is known to have been open. One with an open callee is still open, and stays.
+    pub(super) fn leave_muted(&mut self, next: Option<&Slot>, watcher: &mut impl Watcher) {
+        while self.depth > 0 {
+            let call = *self.top();
+            let Some(muted) = watcher.muted_after(call.site(), call.start) else { return };
+            let ends_it = |slot: &Slot| slot.tag == call.closing_tag && slot.frame == call.frame;
+            if next.is_some_and(|slot| slot.time <= muted || ends_it(slot)) {
+                return;
+            }
+            self.pop(Exit::Muted, muted.max(self.now));
         }
     }
 
@@ -194,6 +211,7 @@ impl Packer {
             Exit::Returned => None,
             Exit::Unwound => Some(events::UNWOUND),
             Exit::Cut => Some(events::CUT),
+            Exit::Muted => Some(events::MUTED),
             Exit::Unfinished => Some(events::UNFINISHED),
         };
         if let Some(code) = code {

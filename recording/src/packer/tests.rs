@@ -5,7 +5,10 @@ use std::fmt::Write;
 use crate::block::{FILE_HEADER, HEADER_LENGTH, Header};
 use crate::probe::Kind::{self, *};
 use crate::probe::{SiteId, Slot, ValueType};
-use crate::{Entry, Exit, Observer, OpenError, OwnStack, Packer, Recording, Unwatched, Value};
+use crate::records::Muting;
+use crate::{
+    Entry, Exit, MutingHistory, Observer, OpenError, OwnStack, Packer, Recording, Unwatched, Value,
+};
 
 /// Frames from 1000 up to 2,000,000 are on the thread's own stack.
 const OWN: OwnStack = OwnStack { low: 8000, high: 16_000_000 };
@@ -37,6 +40,7 @@ impl Observer for Log {
             Exit::Unwound => "!)",
             Exit::Cut => "+)",
             Exit::Unfinished => "?)",
+            Exit::Muted => "~)",
         };
         self.times.push(time);
         let (site, start) = self.open.pop().expect("only what is open is left");
@@ -170,6 +174,24 @@ fn a_pause_leaves_out_new_calls_alone() {
         (Leave, 1, 9000),
     ];
     check(&events, "1(7())");
+}
+
+#[test]
+fn a_call_that_is_open_when_its_site_is_muted_ends_when_it_was_last_seen() {
+    let muted = |site, time| Muting { site, time, muted: true };
+    let mut history = MutingHistory::from_iter([muted(2, 35), muted(4, 55)]);
+    let events = [
+        (Enter, 1, 9000),
+        (Enter, 2, 8990),
+        (Enter, 3, 8980),
+        (Leave, 3, 8980),
+        (Enter, 4, 8970),
+        (Enter, 3, 8960),
+    ];
+    let block = Packer::new(0, OWN, 0).pack(&slots_of(&events), &mut history).to_vec();
+    let log = replayed(&recording_of(block));
+    assert_eq!(log.text, "1(2(3()~)4(~)3(?)?)");
+    assert_eq!(log.calls[..3], [(3, 30, 40), (2, 20, 40), (4, 50, 55)]);
 }
 
 #[test]
