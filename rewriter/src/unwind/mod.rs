@@ -24,6 +24,8 @@ mod remap_rows;
 mod rows;
 mod section;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod unwinding;
 
 pub use error::UnwindError;
