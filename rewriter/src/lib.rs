@@ -5,4 +5,5 @@
 pub mod address;
 pub mod error;
 pub mod input;
+pub mod output;
 pub mod unwind;

@@ -1,12 +1,10 @@
 //! Which files are refused, in the order that gives each its most telling cause.
 
 use object::elf;
+use rocprof_sys_recording::module::{NOTE_NAME, RUNTIME_SONAME};
 
 use super::{Headers, Input, Kind, notes};
 use crate::error::Problem;
-
-const NOTE_OWNER: &[u8] = b"rocprofsys";
-const RUNTIME_SONAME: &[u8] = b"librocprof-sys.so.1";
 
 /// Judges the first bytes, before anything is parsed.
 pub(super) fn check_format(file: &[u8]) -> Result<(), Problem> {
@@ -82,10 +80,11 @@ pub(super) fn check_headers(headers: &Headers, file: &[u8]) -> Result<(), Proble
 
 /// Judges a file that has been parsed whole.
 pub(super) fn check_linking(input: &Input) -> Result<(), Problem> {
-    if input.notes().any(|note| note.owner == NOTE_OWNER) {
+    if input.notes().any(|note| note.owner == NOTE_NAME) {
         return Err(Problem::AlreadyInstrumented);
     }
-    if matches!(input.soname(), Some(b"ld-linux-x86-64.so.2" | b"libc.so.6" | RUNTIME_SONAME)) {
+    let foundations = ["ld-linux-x86-64.so.2", "libc.so.6", RUNTIME_SONAME];
+    if foundations.iter().any(|name| input.soname() == Some(name.as_bytes())) {
         return Err(Problem::NeededByRuntime);
     }
     // Only programs have `DT_DEBUG`, which gives away a static PIE whose linker did not flag it.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use object::elf::{self, Dyn64, Rela64, Sym64};
 use object::{LittleEndian as LE, U32};
 
-use super::{Headers, Input, records, string_at};
+use super::{Headers, Input, Segment, records, string_at};
 use crate::address::OldAddress;
 use crate::error::Problem;
 
@@ -46,6 +46,7 @@ impl DynamicTable {
 
 /// The entries of the dynamic section.
 pub struct Dynamic {
+    segment: Segment,
     entries: Vec<(u64, u64)>,
     /// Where each [`DynamicTable`] is stored; empty if the file has none.
     tables: [Range<usize>; 8],
@@ -72,6 +73,10 @@ impl Dynamic {
         self.value(tag).is_some_and(|flags| flags & u64::from(flag) != 0)
     }
 
+    pub(crate) fn segment(&self) -> &Segment {
+        &self.segment
+    }
+
     pub(super) fn parse(headers: &Headers, file: &[u8]) -> Result<Self, Problem> {
         let segment = headers.segment(elf::PT_DYNAMIC).ok_or(Problem::Static)?;
         let stored = (headers.stored_from(segment.address))
@@ -82,7 +87,8 @@ impl Dynamic {
             .iter()
             .map(|entry| (entry.d_tag.get(LE), entry.d_val.get(LE)))
             .take_while(|entry| entry.0 != u64::from(elf::DT_NULL));
-        let mut dynamic = Self { entries: entries.collect(), tables: Default::default() };
+        let mut dynamic =
+            Self { segment: *segment, entries: entries.collect(), tables: Default::default() };
         if dynamic.value(elf::DT_REL).or(dynamic.value(DT_ANDROID_RELA)).is_some() {
             let feature = "its relocations are in a format that glibc does not read on x86-64";
             return Err(Problem::Unsupported(feature.to_owned()));

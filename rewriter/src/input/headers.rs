@@ -123,12 +123,9 @@ impl Section {
 
 impl Headers {
     pub fn parse(file: &[u8]) -> Result<Self, Problem> {
-        let (header, _) = object::from_bytes::<FileHeader64<LE>>(file)
-            .map_err(|()| Problem::Truncated("its ELF header"))?;
+        let header = file_header(file)?;
         let (segment_table, segments) = parse_segments(header, file)?;
-        let (section_table, mut sections) = parse_sections(header, file)?;
-        let section_names = usize::from(header.e_shstrndx.get(LE));
-        name_sections(&mut sections, section_names, file)?;
+        let (section_table, sections) = parse_sections(header, file)?;
         let mut headers = Self {
             file_type: header.e_type.get(LE),
             entry: OldAddress(header.e_entry.get(LE)),
@@ -136,7 +133,7 @@ impl Headers {
             section_table,
             segments,
             sections,
-            section_names,
+            section_names: header.e_shstrndx.get(LE).into(),
             code: Vec::new(),
         };
         headers.code = headers.find_code();
@@ -178,6 +175,21 @@ impl Headers {
         code.dedup_by(|later, earlier| later.start < earlier.end);
         code
     }
+}
+
+/// The sections of a debug file, whose program headers describe another file.
+pub(super) fn named_sections(file: &[u8]) -> Result<Vec<Section>, Problem> {
+    Ok(parse_sections(file_header(file)?, file)?.1)
+}
+
+/// The index of `.symtab`, that section, and the section with its names.
+pub(crate) fn symbol_table(sections: &[Section]) -> Option<(usize, &Section, &Section)> {
+    let index = sections.iter().position(|section| section.kind == elf::SHT_SYMTAB)?;
+    Some((index, &sections[index], sections.get(sections[index].link as usize)?))
+}
+
+fn file_header(file: &[u8]) -> Result<&FileHeader64<LE>, Problem> {
+    super::records(file).first().ok_or(Problem::Truncated("its ELF header"))
 }
 
 fn slice(file: &[u8], range: Range<FileOffset>) -> Option<&[u8]> {
@@ -257,7 +269,7 @@ fn parse_sections(
         alignment: row.sh_addralign.get(LE),
         entry_size: row.sh_entsize.get(LE),
     });
-    let sections: Vec<_> = sections.collect();
+    let mut sections: Vec<_> = sections.collect();
     for section in &sections {
         if section.is_stored() && slice(file, section.stored()).is_none() {
             return Err(Problem::Truncated("a section"));
@@ -266,6 +278,7 @@ fn parse_sections(
             return Err(Problem::damaged("a section has an impossible size or address"));
         }
     }
+    name_sections(&mut sections, header.e_shstrndx.get(LE).into(), file)?;
     Ok((range, sections))
 }
 

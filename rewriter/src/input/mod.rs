@@ -10,12 +10,14 @@ mod headers;
 mod notes;
 mod relocations;
 mod symbols;
+mod tokens;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use object::elf;
+use rocprof_sys_symbols::DebugFile;
 
 use crate::address::{FileOffset, OldAddress};
 use crate::error::{Error, Problem, Result};
@@ -23,10 +25,11 @@ use contents::Contents;
 pub(crate) use contents::FileIdentity;
 pub use dynamic::Dynamic;
 pub(crate) use dynamic::{DT_RELR, DynamicTable};
-pub(crate) use headers::Headers;
+pub(crate) use headers::{Headers, symbol_table};
 pub use headers::{Section, Segment};
 pub use relocations::Relocation;
 pub use symbols::Symbol;
+pub(crate) use tokens::{Token, substitute};
 
 /// How a file is loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +49,8 @@ pub struct Input {
     headers: Headers,
     dynamic: Dynamic,
     relocations: OnceLock<Vec<Relocation>>,
+    /// The separate debug file and its sections.
+    debug: OnceLock<Option<(DebugFile, Vec<Section>)>>,
 }
 
 impl Input {
@@ -73,7 +78,8 @@ impl Input {
         let headers = Headers::parse(&contents)?;
         admission::check_headers(&headers, &contents)?;
         let dynamic = Dynamic::parse(&headers, &contents)?;
-        Ok(Self { path: path.to_owned(), contents, headers, dynamic, relocations: OnceLock::new() })
+        let (relocations, debug) = Default::default();
+        Ok(Self { path: path.to_owned(), contents, headers, dynamic, relocations, debug })
     }
 
     fn admitted(self) -> Result<Self> {
@@ -212,9 +218,25 @@ impl Input {
 
     /// The GNU build ID.
     pub fn build_id(&self) -> Option<&[u8]> {
-        self.notes()
-            .find(|note| note.owner == b"GNU" && note.kind == elf::NT_GNU_BUILD_ID)
-            .map(|note| note.description)
+        self.build_id_note().map(|note| note.description)
+    }
+
+    pub(crate) fn build_id_note(&self) -> Option<notes::Note<'_>> {
+        self.notes().find(|note| note.owner == b"GNU" && note.kind == elf::NT_GNU_BUILD_ID)
+    }
+
+    /// The separate debug file, which is looked for on first use.
+    pub fn debug_file(&self) -> Option<&DebugFile> {
+        self.debug().map(|(file, _)| file)
+    }
+
+    fn debug(&self) -> Option<&(DebugFile, Vec<Section>)> {
+        let find = || {
+            let file = DebugFile::find(&self.path, self.bytes())?;
+            let sections = headers::named_sections(file.bytes()).ok()?;
+            Some((file, sections))
+        };
+        self.debug.get_or_init(find).as_ref()
     }
 
     pub(crate) fn notes(&self) -> impl Iterator<Item = notes::Note<'_>> {

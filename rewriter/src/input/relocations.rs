@@ -79,7 +79,8 @@ impl Input {
         Some(u64::from_le_bytes(*self.bytes_from(address)?.first_chunk()?))
     }
 
-    fn plain_relocations(&self) -> impl Iterator<Item = Relocation> {
+    /// The relocations that are not packed, in the order that they are stored.
+    pub(crate) fn plain_relocations(&self) -> impl Iterator<Item = Relocation> {
         let table = |table| records::<Rela64<LE>>(self.dynamic_table(table));
         (table(DynamicTable::Relocations).iter().chain(table(DynamicTable::PltRelocations)))
             .map(|raw| Relocation {

@@ -3,7 +3,7 @@
 use object::LittleEndian as LE;
 use object::elf::{self, Sym64};
 
-use super::{DynamicTable, Input, Section, records, string_at};
+use super::{DynamicTable, Input, Section, records, string_at, symbol_table};
 use crate::address::OldAddress;
 
 /// An entry of `.symtab` or `.dynsym`.
@@ -49,33 +49,57 @@ impl<'input> Symbol<'input> {
     }
 }
 
+/// A symbol table as it is stored.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SymbolTable<'input> {
+    pub rows: &'input [Sym64<LE>],
+    pub names: &'input [u8],
+    /// The sections that the rows refer to, if they are those of the debug file.
+    pub foreign_sections: Option<&'input [Section]>,
+}
+
+impl<'input> SymbolTable<'input> {
+    fn find(sections: &[Section], file: &'input [u8]) -> Option<Self> {
+        let (_, rows, names) = symbol_table(sections)?;
+        let (rows, names) = (records(rows.bytes(file)), names.bytes(file));
+        Some(Self { rows, names, foreign_sections: None })
+    }
+
+    fn decode(self) -> impl ExactSizeIterator<Item = Symbol<'input>> {
+        self.rows.iter().map(move |raw| Symbol::decode(raw, self.names))
+    }
+}
+
 impl Input {
-    /// The entries of `.symtab` in order; none if the file is stripped.
+    /// The entries of `.symtab` in order: the file's own, or else its debug file's, or none.
     pub fn symbols(&self) -> impl ExactSizeIterator<Item = Symbol<'_>> {
-        let (rows, names) = self.symbol_table().map_or((&[][..], &[][..]), |(_, table, names)| {
-            (self.section_bytes(table), self.section_bytes(names))
-        });
-        records(rows).iter().map(move |raw| Symbol::decode(raw, names))
+        self.full_symbol_table().unwrap_or_default().decode()
     }
 
     /// The entries of `.dynsym` in order, imports included.
     pub fn dynamic_symbols(&self) -> impl ExactSizeIterator<Item = Symbol<'_>> {
-        let names = self.dynamic_table(DynamicTable::Strings);
-        records(self.dynamic_table(DynamicTable::Symbols))
-            .iter()
-            .map(move |raw| Symbol::decode(raw, names))
+        self.dynamic_symbol_table().decode()
     }
 
     /// The entry of `.dynsym` that a relocation refers to.
     pub fn dynamic_symbol(&self, index: u32) -> Option<Symbol<'_>> {
-        let raw = records(self.dynamic_table(DynamicTable::Symbols)).get(index as usize)?;
-        Some(Symbol::decode(raw, self.dynamic_table(DynamicTable::Strings)))
+        let table = self.dynamic_symbol_table();
+        Some(Symbol::decode(table.rows.get(index as usize)?, table.names))
     }
 
-    /// The index of `.symtab`, that section, and the section with its names.
-    pub(crate) fn symbol_table(&self) -> Option<(usize, &Section, &Section)> {
-        let index = self.sections().iter().position(|section| section.kind == elf::SHT_SYMTAB)?;
-        let table = &self.sections()[index];
-        Some((index, table, self.sections().get(table.link as usize)?))
+    pub(crate) fn full_symbol_table(&self) -> Option<SymbolTable<'_>> {
+        SymbolTable::find(self.sections(), self.bytes()).or_else(|| {
+            let (file, sections) = self.debug()?;
+            let table = SymbolTable::find(sections, file.bytes())?;
+            Some(SymbolTable { foreign_sections: Some(sections), ..table })
+        })
+    }
+
+    pub(crate) fn dynamic_symbol_table(&self) -> SymbolTable<'_> {
+        SymbolTable {
+            rows: records(self.dynamic_table(DynamicTable::Symbols)),
+            names: self.dynamic_table(DynamicTable::Strings),
+            foreign_sections: None,
+        }
     }
 }
