@@ -1,5 +1,6 @@
 //! The `$NAME` and `${NAME}` tokens that the loader replaces in run paths and library names.
 
+use std::io;
 use std::path::PathBuf;
 
 use super::{Input, Kind};
@@ -43,13 +44,17 @@ pub(crate) fn substitute(mut text: &[u8], token: Token, value: &[u8]) -> Vec<u8>
 }
 
 impl Input {
-    /// The folder that `$ORIGIN` stands for. The loader follows a link to a program, but not a
+    /// The path that the loader would know the file by. It follows a link to a program, but not a
     /// link to a library.
-    pub(crate) fn origin(&self) -> Option<PathBuf> {
-        let path = match self.kind() {
+    pub(super) fn loaded_path(&self) -> io::Result<PathBuf> {
+        match self.kind() {
             Kind::Library => std::path::absolute(self.path()),
             _ => self.path().canonicalize(),
-        };
-        path.ok()?.parent()?.canonicalize().ok()
+        }
+    }
+
+    /// The folder that `$ORIGIN` stands for.
+    pub(crate) fn origin(&self) -> Option<PathBuf> {
+        self.loaded_path().ok()?.parent()?.canonicalize().ok()
     }
 }
