@@ -3,6 +3,7 @@
 //! Internal to rocprof-sys: nothing here is a stable interface.
 
 pub mod address;
+mod debug;
 pub mod error;
 pub mod input;
 pub mod output;

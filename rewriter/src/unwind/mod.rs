@@ -28,9 +28,11 @@ mod tables;
 mod tests;
 mod unwinding;
 
+pub(crate) use encoding::{put_sleb, put_uleb};
 pub use error::UnwindError;
 pub use frames::{Fde, Frames};
 pub use lsda::CallSite;
+pub(crate) use piece::Extent;
 pub use piece::{Piece, Span, SpanKind};
 pub use section::UnwindAddresses;
 pub use tables::UnwindTables;
