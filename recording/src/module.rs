@@ -10,10 +10,11 @@ pub const EVENT_LOADED: u32 = 1;
 /// The event that a module sends after its own finalisers.
 pub const EVENT_UNLOADED: u32 = 2;
 
-/// The name of the ELF note that holds the [`Descriptor`], without its zero byte.
+/// The name of the ELF note that marks the [`Descriptor`], without its zero byte. The note is
+/// empty and the descriptor comes right after it: `eu-elflint` rejects other notes of unknown owners.
 pub const NOTE_NAME: &[u8] = b"rocprofsys";
-/// The type of that note.
-pub const NOTE_TYPE: u32 = 0x5250_5331;
+/// The type of that note, `NT_VERSION`.
+pub const NOTE_TYPE: u32 = 1;
 
 /// Where the parts of a rewritten file lie. Offsets count from the descriptor's own address, so it
 /// needs no relocation.
@@ -38,7 +39,7 @@ impl Descriptor {
     /// The length in a file.
     pub const LENGTH: usize = size_of::<Self>();
 
-    /// The contents of the note.
+    /// The bytes in a file.
     pub fn to_bytes(&self) -> Vec<u8> {
         let fields = [
             self.version,
@@ -50,7 +51,7 @@ impl Descriptor {
         fields.into_iter().flat_map(u32::to_le_bytes).collect()
     }
 
-    /// Reads the contents of a note; `None` if they are of another version.
+    /// Reads the bytes after the note; `None` if they are of another version.
     pub fn parse(note: &[u8]) -> Option<Self> {
         let mut fields = note.as_chunks().0.iter().map(|field| u32::from_le_bytes(*field));
         Some(Self {

@@ -15,6 +15,7 @@ use super::image::Image;
 use super::layout::{Layout, Part};
 use super::run_path::RunPath;
 use super::section_table::SectionMap;
+use super::segment_table::overwrites_dynamic;
 use crate::address::{NewAddress, OldAddress};
 use crate::error::Problem;
 use crate::input::{DT_RELR, DynamicTable, Input, Section, records};
@@ -87,7 +88,9 @@ impl<'input> Linkage<'input> {
         let needed = [elf::DT_INIT, elf::DT_FINI, elf::DT_RELA, elf::DT_RELASZ];
         needed.into_iter().for_each(|tag| linkage.set(tag, 0));
         linkage.set(elf::DT_RELAENT, RELOCATION as u64);
-        if linkage.entries_size() > input.dynamic().segment().file_size {
+        if overwrites_dynamic(input) {
+            linkage.abandoned = Some(Vec::new());
+        } else if linkage.entries_size() > input.dynamic().segment().file_size {
             linkage.abandon_old_section();
         }
         Ok(linkage)

@@ -23,18 +23,23 @@ pub(super) const SYMBOLS: [(&[u8], u32, u32); 2] = [
     (b"rocprofsys_module_fini", FINI.start as u32, (FINI.end - FINI.start) as u32),
 ];
 
-const DESCRIPTOR_OFFSET: usize = (12 + NOTE_NAME.len() + 1).next_multiple_of(4);
-pub(super) const NOTE_SIZE: u64 = (DESCRIPTOR_OFFSET + Descriptor::LENGTH) as u64;
+/// The note, and the descriptor that must come right after it.
+pub(super) const MARKER: [(Part, u64); 2] =
+    [(Part::Note, NOTE_SIZE as u64), (Part::Descriptor, Descriptor::LENGTH as u64)];
+const NOTE_SIZE: usize = (12 + NOTE_NAME.len() + 1).next_multiple_of(4);
 
 const ENDBR64: &[u8] = b"\xf3\x0f\x1e\xfa";
 const INT3: u8 = 0xcc;
 
-fn descriptor_address(layout: &Layout) -> NewAddress {
-    layout.address(Part::Note) + DESCRIPTOR_OFFSET as u64
+pub(super) fn note() -> Vec<u8> {
+    let header = [NOTE_NAME.len() as u32 + 1, 0, NOTE_TYPE];
+    let mut note = [header.map(u32::to_le_bytes).as_flattened(), NOTE_NAME].concat();
+    note.resize(NOTE_SIZE, 0);
+    note
 }
 
-pub(super) fn note(layout: &Layout, site_table: &[u8]) -> Vec<u8> {
-    let offset_of = |part| (layout.address(part) - descriptor_address(layout)) as i32;
+pub(super) fn descriptor(layout: &Layout, site_table: &[u8]) -> Vec<u8> {
+    let offset_of = |part| (layout.address(part) - layout.address(Part::Descriptor)) as i32;
     let descriptor = Descriptor {
         version: Descriptor::VERSION,
         site_count: SiteTable::parse(site_table).map_or(0, |table| table.site_count()),
@@ -42,11 +47,7 @@ pub(super) fn note(layout: &Layout, site_table: &[u8]) -> Vec<u8> {
         table_offset: offset_of(Part::Sites),
         table_length: site_table.len() as u32,
     };
-    let header = [NOTE_NAME.len() as u32 + 1, Descriptor::LENGTH as u32, NOTE_TYPE];
-    let mut note = [header.map(u32::to_le_bytes).as_flattened(), NOTE_NAME].concat();
-    note.resize(DESCRIPTOR_OFFSET, 0);
-    note.extend(descriptor.to_bytes());
-    note
+    descriptor.to_bytes()
 }
 
 /// Both routines. Each chains to the input's own, so that the probes are live while it runs.
@@ -97,7 +98,7 @@ impl Assembler {
     }
 
     fn load_arguments(&mut self, layout: &Layout, event: u32) {
-        self.put_relative(b"\x48\x8d\x3d", descriptor_address(layout).0); // lea ..., %rdi
+        self.put_relative(b"\x48\x8d\x3d", layout.address(Part::Descriptor).0); // lea ..., %rdi
         self.put(b"\xbe"); // mov $..., %esi
         self.put(&event.to_le_bytes());
     }

@@ -30,6 +30,7 @@ pub(super) enum Part {
     /// Old bytes that gave way to the program headers, by the address that they had.
     Displaced(OldAddress),
     Note,
+    Descriptor,
     Table(DynamicTable),
     Sites,
     EhFrameHdr,
@@ -58,7 +59,7 @@ impl Part {
         match self {
             Self::Text | Self::Control => 64,
             Self::Hooks | Self::Displaced(_) => 16,
-            Self::Note | Self::EhFrameHdr | Self::ExceptTable => 4,
+            Self::Note | Self::Descriptor | Self::EhFrameHdr | Self::ExceptTable => 4,
             Self::Table(DynamicTable::Versions) => 2,
             Self::Table(DynamicTable::Strings) => 1,
             _ => 8,

@@ -109,8 +109,10 @@ impl<'a> Plan<'a> {
         let draft = Draft::create(input, path)?;
         let run_path = RunPath::plan(input, module, draft.folder()).map_err(refuse)?;
         let linkage = Linkage::plan(input, &run_path, code.pointer_count).map_err(refuse)?;
-        let mut sizes = segment_table::make_room(input);
-        sizes.push((Part::Note, hooks::NOTE_SIZE));
+        // The note is first because `llvm-strip` misplaces a segment that starts where a row before
+        // it does, as `PT_INTERP` would.
+        let mut sizes = hooks::MARKER.to_vec();
+        sizes.extend(segment_table::make_room(input));
         sizes.extend(linkage.sizes());
         sizes.extend([
             (Part::Sites, module.site_table.len() as u64),
@@ -192,7 +194,9 @@ fn assemble<'a>(
     linkage.write(image, layout, &sections.map, &contents.pointers)?;
     let pointers: Vec<u8> = contents.pointers.iter().flat_map(|it| it.to_le_bytes()).collect();
     image.fill(layout, Part::Pointers, vec![pointers.into()])?;
-    image.fill(layout, Part::Note, vec![hooks::note(layout, &module.site_table).into()])?;
+    image.fill(layout, Part::Note, vec![hooks::note().into()])?;
+    let descriptor = hooks::descriptor(layout, &module.site_table);
+    image.fill(layout, Part::Descriptor, vec![descriptor.into()])?;
     image.fill(layout, Part::Sites, vec![module.site_table.as_slice().into()])?;
     image.fill(layout, Part::JumpTables, vec![contents.jump_tables.into()])?;
     image.fill(layout, Part::Text, vec![contents.text.into()])?;

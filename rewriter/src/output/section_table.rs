@@ -12,6 +12,7 @@ use super::dynamic::rebuilt_table;
 use super::file_header::TablePlace;
 use super::image::{Image, Pieces, length};
 use super::layout::{Layout, Part, Placed};
+use super::segment_table::overwrites_dynamic;
 use crate::address::{FileOffset, NewAddress, OldAddress};
 use crate::input::{DynamicTable, Input, Section, symbol_table};
 
@@ -92,6 +93,7 @@ impl<'bytes> SectionTable<'bytes> {
         carry_over(&mut table, 0..loaded);
         let first_new = table.rows.len();
         layout.parts.iter().for_each(|placed| table.describe(input, layout, placed));
+        table.keep_abandoned(input, layout);
         let new = first_new..table.rows.len();
         carry_over(&mut table, loaded..old.len());
         table.renumber_links(new);
@@ -143,6 +145,7 @@ impl<'bytes> SectionTable<'bytes> {
         let has_relocations = |it| rebuilt_table(input, it) == Some(DynamicTable::Relocations);
         let (name, kind, entry_size) = match placed.part {
             Part::Note => (".note.rocprofsys", elf::SHT_NOTE, 0),
+            Part::Descriptor => (".rocprofsys.module", elf::SHT_PROGBITS, 0),
             Part::Sites => (".rocprofsys.sites", elf::SHT_PROGBITS, 0),
             Part::EhFrameHdr => (".eh_frame_hdr", elf::SHT_PROGBITS, 0),
             Part::EhFrame => (".eh_frame", elf::SHT_PROGBITS, 0),
@@ -177,6 +180,17 @@ impl<'bytes> SectionTable<'bytes> {
             ..unloaded(name)
         };
         self.add(header, None);
+    }
+
+    /// Keeps `strip` from clearing an old dynamic section, which code may read as `_DYNAMIC`.
+    fn keep_abandoned(&mut self, input: &Input, layout: &Layout) {
+        let old = input.sections().iter().find(|section| section.kind == elf::SHT_DYNAMIC);
+        let abandoned = layout.find(Part::Dynamic).is_some() && !overwrites_dynamic(input);
+        if let Some(old) = old.filter(|_| abandoned) {
+            let name = format!("{SUPERSEDED}{}", old.name);
+            let kind = elf::SHT_PROGBITS;
+            self.add(Section { name, kind, link: 0, entry_size: 0, ..*old }, None);
+        }
     }
 
     fn renumber_links(&mut self, new: Range<usize>) {

@@ -20,20 +20,19 @@ use crate::input::{Input, Section, Segment};
 
 const ROW: u64 = size_of::<ProgramHeader64<LE>>() as u64;
 
-fn row_count(input: &Input) -> usize {
+fn table_size(input: &Input) -> u64 {
     let note = 1;
     let unwind_index = usize::from(input.headers().segment(elf::PT_GNU_EH_FRAME).is_none());
-    input.segments().len() + SEGMENT_FLAGS.len() + note + unwind_index
+    (input.segments().len() + SEGMENT_FLAGS.len() + note + unwind_index) as u64 * ROW
 }
 
 /// The parts that make room for the table: what it displaces, or else the table itself.
 pub(super) fn make_room(input: &Input) -> Vec<(Part, u64)> {
-    let size = row_count(input) as u64 * ROW;
-    match displace(input, size) {
+    match displace(input) {
         Some(moved) => {
             moved.iter().map(|old| (Part::Displaced(old.start), old.end - old.start)).collect()
         }
-        None => vec![(Part::SegmentTable, size)],
+        None => vec![(Part::SegmentTable, table_size(input))],
     }
 }
 
@@ -41,8 +40,15 @@ fn overlap(a: &Range<OldAddress>, b: &Range<OldAddress>) -> bool {
     a.start.max(b.start) < a.end.min(b.end)
 }
 
-/// The old ranges to move so that the table can take `size` bytes, if they all can be moved.
-fn displace(input: &Input, size: u64) -> Option<Vec<Range<OldAddress>>> {
+/// Whether the table grows over the dynamic section, which `patchelf` may have put after it.
+pub(super) fn overwrites_dynamic(input: &Input) -> bool {
+    growth(input).is_some_and(|wanted| overlap(&wanted, &input.dynamic().segment().addresses()))
+        && displace(input).is_some()
+}
+
+/// The addresses that the new rows would take.
+fn growth(input: &Input) -> Option<Range<OldAddress>> {
+    let size = table_size(input);
     let table = input.headers().segment_table.clone();
     let load = input.headers().loads().find(|load| load.stored().contains(&table.start))?;
     // Without sections, nothing says what the bytes after the table are.
@@ -50,11 +56,17 @@ fn displace(input: &Input, size: u64) -> Option<Vec<Range<OldAddress>>> {
         return None;
     }
     let start = load.address + (table.start - load.offset);
-    let wanted = start + (table.end - table.start)..start + size;
+    Some(start + (table.end - table.start)..start + size)
+}
+
+/// The old ranges to move so that the table can grow, if they all can be moved.
+fn displace(input: &Input) -> Option<Vec<Range<OldAddress>>> {
+    let wanted = growth(input)?;
 
     // A segment moves whole, and takes all its sections along.
     let mut moved = Vec::new();
-    let others = |segment: &&Segment| !matches!(segment.kind, elf::PT_LOAD | elf::PT_PHDR);
+    let others =
+        |segment: &&Segment| !matches!(segment.kind, elf::PT_LOAD | elf::PT_PHDR | elf::PT_DYNAMIC);
     for segment in input.segments().iter().filter(others) {
         let stored = segment.address..segment.address + segment.file_size;
         if overlap(&stored, &wanted) {
@@ -62,7 +74,9 @@ fn displace(input: &Input, size: u64) -> Option<Vec<Range<OldAddress>>> {
         }
     }
     for section in input.sections().iter().filter(|section| section.takes_addresses()) {
-        if overlap(&section.addresses(), &wanted) && rebuilt_table(input, section).is_none() {
+        let is_rebuilt =
+            section.kind == elf::SHT_DYNAMIC || rebuilt_table(input, section).is_some();
+        if overlap(&section.addresses(), &wanted) && !is_rebuilt {
             moved.push(is_movable_section(section).then(|| section.addresses())?);
         }
     }
@@ -130,7 +144,7 @@ fn rows(input: &Input, layout: &Layout) -> Vec<Segment> {
         let &Placed { address, size, .. } = layout.find(part)?;
         Some(cover(kind, part.segment_flags(), address, size, part.alignment()))
     };
-    let table_size = row_count(input) as u64 * ROW;
+    let table_size = table_size(input);
     let update = |old: &Segment| match old.kind {
         elf::PT_PHDR => cover_part(old.kind, Part::SegmentTable).or(Some(Segment {
             file_size: table_size,

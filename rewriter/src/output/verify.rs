@@ -113,7 +113,8 @@ fn check_linking(input: &Input, output: &Input, claims: &Claims) -> Verdict {
 fn check_descriptor(output: &Input) -> Verdict {
     let note = output.notes().find(|note| note.owner == NOTE_NAME && note.kind == NOTE_TYPE);
     let note = note.ok_or("the note is missing")?;
-    let descriptor = Descriptor::parse(note.description).ok_or("the note cannot be read")?;
+    let descriptor = output.bytes_from(note.address).and_then(Descriptor::parse);
+    let descriptor = descriptor.ok_or("the descriptor cannot be read")?;
     let table = note.address.offset(descriptor.table_offset.into());
     let table = output.bytes_at(table, descriptor.table_length.into()).and_then(SiteTable::parse);
     let sites = table.ok_or("the site table cannot be read")?.site_count();
