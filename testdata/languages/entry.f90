@@ -1,7 +1,8 @@
 ! A subroutine with a second ENTRY: the compiler makes one master function and a stub for each name.
-!@ flags: -fno-inline -fno-optimize-sibling-calls -std=legacy
-!@ calls: MAIN__ > deposit = 7
-!@ calls: MAIN__ > withdraw = 3
+!@ flags: -g -fno-inline -fno-optimize-sibling-calls -std=legacy
+!@ calls: bank > deposit = 7
+!@ calls: bank > withdraw = 3
+!@ calls: deposit (body of all entries) = 10
 subroutine deposit(amount)
   integer :: amount
   integer, save :: balance = 0

@@ -1,10 +1,10 @@
 ! The main program, module procedures, contained and external ones are named as in the source.
-!@ flags: -fno-inline -fno-optimize-sibling-calls -fno-ipa-pure-const -fno-ipa-modref
-!@ calls: main > MAIN__ = 1
-!@ calls: MAIN__ > physics::advance = 10
+!@ flags: -g -fno-inline -fno-optimize-sibling-calls -fno-ipa-pure-const -fno-ipa-modref
+!@ calls: main > simulation = 1
+!@ calls: simulation > physics::advance = 10
 !@ calls: physics::advance > physics::force = 30
-!@ calls: MAIN__ > show = 10
-!@ calls: MAIN__ > external_total = 1
+!@ calls: simulation > show = 10
+!@ calls: simulation > external_total = 1
 module physics
   implicit none
 contains

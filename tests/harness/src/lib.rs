@@ -19,8 +19,10 @@ mod locations;
 mod profile;
 mod protobuf;
 mod scratch;
+mod summary;
 mod trace;
 mod trace_processor;
+mod workload;
 
 pub use child::{Finished, Running, Status};
 pub use command::Command;
@@ -28,5 +30,7 @@ pub use hatchet::{HatchetRow, read_with_hatchet};
 pub use locations::{binary, repository, test_tool, testdata};
 pub use profile::{Profile, Row};
 pub use scratch::Scratch;
+pub use summary::instrumented_functions;
 pub use trace::Trace;
 pub use trace_processor::Cell;
+pub use workload::{Workload, open_mpi};

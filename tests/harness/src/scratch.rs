@@ -148,6 +148,15 @@ impl Scratch {
         self.find(TRACE_FILE).into_iter().map(Trace::open)
     }
 
+    /// Removes the output folders that earlier runs made under their default names.
+    pub fn remove_outputs(&self) {
+        for entry in fs::read_dir(&self.folder).expect("listing the scratch folder").flatten() {
+            if entry.file_name().to_string_lossy().starts_with("rocprofsys-") {
+                fs::remove_dir_all(entry.path()).expect("removing an output folder");
+            }
+        }
+    }
+
     fn with_parent(&self, relative: impl AsRef<Path>) -> PathBuf {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().expect("inside the scratch folder"))

@@ -1,0 +1,2 @@
+// Does nothing: what is left to measure is start and exit.
+int main(void) { return 0; }

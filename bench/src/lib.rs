@@ -1,3 +1,0 @@
-//! The benchmark.
-//!
-//! Internal to rocprof-sys: nothing here is a stable interface.

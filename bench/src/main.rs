@@ -1,0 +1,78 @@
+//! The benchmark: every speed target as a ratio to a peer or a floor measured in the same run.
+//!
+//! Internal to rocprof-sys. Run it with `scripts/bench`; it prints a Markdown table.
+
+mod call_loop;
+mod calls;
+mod defaults;
+mod dormant;
+mod export;
+mod measure;
+mod memory;
+mod peers;
+mod rewrite;
+mod start;
+mod table;
+
+use std::process::ExitCode;
+
+use measure::Effort;
+
+struct Section {
+    name: &'static str,
+    about: &'static str,
+    run: fn(Effort),
+}
+
+const SECTIONS: [Section; 7] = [
+    Section { name: "calls", about: "Every call traced and profiled", run: calls::run },
+    Section { name: "export", about: "Export to Perfetto", run: export::run },
+    Section { name: "start", about: "Start and exit of an empty program", run: start::run },
+    Section {
+        name: "rewrite",
+        about: "Rewriting every function of large files",
+        run: rewrite::run,
+    },
+    Section {
+        name: "dormant",
+        about: "Rewritten programs with recording off, and with coverage",
+        run: dormant::run,
+    },
+    Section {
+        name: "defaults",
+        about: "Real programs with default flags, export included",
+        run: defaults::run,
+    },
+    Section { name: "memory", about: "Memory of the runtime", run: memory::run },
+];
+
+fn main() -> ExitCode {
+    let (flags, names): (Vec<String>, Vec<String>) =
+        std::env::args().skip(1).partition(|word| word.starts_with('-'));
+    let is_section = |name: &String| SECTIONS.iter().any(|section| section.name == name);
+    if !flags.iter().all(|flag| flag == "--quick") || !names.iter().all(is_section) {
+        eprintln!("usage: scripts/bench [--quick] [SECTION...]\n");
+        eprintln!("  --quick   Tiny runs that only show that the benchmark works");
+        SECTIONS.iter().for_each(|section| eprintln!("  {:9} {}", section.name, section.about));
+        return ExitCode::from(if flags.iter().any(|flag| flag == "--help" || flag == "-h") {
+            0
+        } else {
+            2
+        });
+    }
+    let effort = if flags.is_empty() { Effort::Full } else { Effort::Quick };
+
+    table::begin(effort);
+    let mut status = ExitCode::SUCCESS;
+    for section in SECTIONS
+        .iter()
+        .filter(|section| names.is_empty() || names.iter().any(|name| name == section.name))
+    {
+        table::heading(section.about);
+        if std::panic::catch_unwind(|| (section.run)(effort)).is_err() {
+            table::figure("The rest of this section", "failed; see stderr");
+            status = ExitCode::FAILURE;
+        }
+    }
+    status
+}
