@@ -1,0 +1,155 @@
+//! The control-flow graph of a function, with one node for each instruction.
+
+use iced_x86::{InstructionInfoFactory, OpAccess, Register};
+
+use super::instruction::Flow;
+use super::{Body, CallEffect};
+
+/// The edges known so far. Jump tables add theirs as they are found.
+pub(super) struct Graph<'a> {
+    body: &'a Body<'a>,
+    /// For each instruction, whether the next one can follow it.
+    falls_through: Vec<bool>,
+    /// Every other edge as (to, from), sorted.
+    jumps: Vec<(u32, u32)>,
+    /// For each instruction, once it was asked about.
+    effects: Vec<Option<Effect>>,
+    info: InstructionInfoFactory,
+    /// For each instruction, the last search that visited it.
+    visits: Vec<u32>,
+    search: u32,
+}
+
+/// One bit for each general register.
+#[derive(Clone, Copy, Default)]
+struct Effect {
+    used: u16,
+    written: u16,
+}
+
+/// Where the value of a register can come from.
+#[derive(Default)]
+pub(super) struct Sources {
+    /// The instructions that write it last.
+    pub writers: Vec<usize>,
+    /// Whether it can also come from the caller, or through a call that may change it.
+    pub is_open: bool,
+    /// Whether on the way from a writer it is neither read nor taken elsewhere by a branch.
+    pub is_private: bool,
+}
+
+impl<'a> Graph<'a> {
+    pub fn of(body: &'a Body<'a>) -> Self {
+        let mut falls_through: Vec<bool> = (body.instructions.iter())
+            .map(|instruction| match instruction.flow {
+                flow if flow.is_call() => {
+                    body.survey.effect_of(instruction) != CallEffect::NeverReturns
+                }
+                flow => !flow.is_final(),
+            })
+            .collect();
+        for part in &body.parts {
+            falls_through[part.instructions.end - 1] = false;
+        }
+        let direct = (body.instructions.iter().zip(0..))
+            .filter_map(|(instruction, from)| Some((instruction.destination?, from)));
+        let thrown = body.call_sites.iter().flat_map(|(range, pad)| {
+            let calls = body.indices_in(range.clone());
+            calls.filter(|&at| body.instructions[at].flow.is_call()).map(|at| (*pad, at as u32))
+        });
+        let count = body.instructions.len();
+        let mut graph = Self {
+            body,
+            falls_through,
+            jumps: Vec::new(),
+            effects: vec![None; count],
+            info: InstructionInfoFactory::new(),
+            visits: vec![0; count],
+            search: 0,
+        };
+        graph.add_jumps(direct.chain(thrown));
+        graph
+    }
+
+    /// Adds edges given as (to, from).
+    pub fn add_jumps(&mut self, edges: impl Iterator<Item = (u32, u32)>) {
+        self.jumps.extend(edges);
+        self.jumps.sort_unstable();
+        self.jumps.dedup();
+    }
+
+    pub fn predecessors(&self, index: usize) -> impl Iterator<Item = usize> + use<'_> {
+        let first = self.jumps.partition_point(|&(to, _)| (to as usize) < index);
+        let jumps = self.jumps[first..].iter().take_while(move |&&(to, _)| to as usize == index);
+        let previous = index.checked_sub(1).filter(|&previous| self.falls_through[previous]);
+        previous.into_iter().chain(jumps.map(|&(_, from)| from as usize))
+    }
+
+    /// Whether some code follows a jump or a return, and no known edge leads to it.
+    pub fn has_unreached_code(&self) -> bool {
+        let mut is_reached = true;
+        for (index, instruction) in self.body.instructions.iter().enumerate() {
+            is_reached = is_reached
+                || self.jumps.binary_search_by_key(&(index as u32), |&(to, _)| to).is_ok();
+            if !is_reached && !instruction.flow.is_padding() && instruction.flow != Flow::Trap {
+                return true;
+            }
+            is_reached &= !instruction.flow.is_final();
+        }
+        false
+    }
+
+    /// Follows a register backwards, from just before each of the instructions `from`.
+    pub fn sources(&mut self, from: &[usize], register: Register) -> Sources {
+        let bit = bit_of(register);
+        let mut sources = Sources { is_private: true, ..Sources::default() };
+        self.search += 1;
+        let mut pending = from.to_vec();
+        let mut predecessors = Vec::new();
+        while let Some(index) = pending.pop() {
+            sources.is_open |= index == 0;
+            predecessors.extend(self.predecessors(index));
+            for previous in predecessors.drain(..) {
+                if std::mem::replace(&mut self.visits[previous], self.search) == self.search {
+                    continue;
+                }
+                let (effect, flow) = (self.effect(previous), self.body.instructions[previous].flow);
+                if effect.written & bit != 0 {
+                    sources.writers.push(previous);
+                    continue;
+                }
+                let is_straight = matches!(flow, Flow::Next | Flow::Nop | Flow::Endbr | Flow::Jump);
+                sources.is_private &= is_straight && effect.used & bit == 0;
+                sources.is_open |= flow.is_call() && !is_callee_saved(register);
+                pending.push(previous);
+            }
+        }
+        sources
+    }
+
+    fn effect(&mut self, index: usize) -> Effect {
+        *self.effects[index].get_or_insert_with(|| {
+            let mut effect = Effect::default();
+            for used in self.info.info(&self.body.details_of(index)).used_registers() {
+                let bit = bit_of(used.register());
+                effect.used |= bit;
+                if !matches!(used.access(), OpAccess::Read | OpAccess::CondRead) {
+                    effect.written |= bit;
+                }
+            }
+            if self.body.instructions[index].flow.is_call() {
+                effect.written |= bit_of(Register::RAX);
+            }
+            effect
+        })
+    }
+}
+
+fn bit_of(register: Register) -> u16 {
+    if register.is_gpr() { 1 << register.full_register().number() } else { 0 }
+}
+
+fn is_callee_saved(register: Register) -> bool {
+    use Register::{R12, R13, R14, R15, RBP, RBX};
+    matches!(register, RBX | RBP | R12 | R13 | R14 | R15)
+}
