@@ -6,6 +6,7 @@
 //! - The report opens a [`Recording`] and replays each thread to an [`Observer`].
 
 pub mod block;
+pub mod coverage;
 mod events;
 mod index;
 pub mod module;
