@@ -1,6 +1,8 @@
 //! Reads the written file back, as the loader, the unwinder and the processor will, before it gets
 //! its name. A fault of ours then costs the user a message, and not a crash in a long job.
 
+mod new_code;
+
 use std::ops::Range;
 use std::path::Path;
 
@@ -49,8 +51,8 @@ pub(super) fn check(input: &Input, written: &Path, claims: &Claims) -> Verdict {
     check_segments(input, &output)?;
     check_linking(input, &output, claims)?;
     check_descriptor(&output)?;
-    check_unwind_index(&output)?;
-    check_old_code(input, &output, claims)
+    check_old_code(input, &output, claims)?;
+    check_new_code(&output, claims)
 }
 
 fn require(holds: bool, fault: &str) -> Verdict {
@@ -124,13 +126,27 @@ fn check_descriptor(output: &Input) -> Verdict {
     require(zeroed && permits(output, control..control + size, elf::PF_W), "a site has no gate")
 }
 
-/// Unwinders search the index by halves, and would miss frames in silence if it were out of order.
-fn check_unwind_index(output: &Input) -> Verdict {
+/// The starts that the unwind index lists. Unwinders search it by halves, and would miss frames in
+/// silence if it were out of order.
+fn unwound_functions(output: &Input) -> Result<impl Iterator<Item = u64>, String> {
     const HEADER: usize = 12;
-    let (_, index) = output.eh_frame_hdr().ok_or("the unwind index is missing")?;
+    let (base, index) = output.eh_frame_hdr().ok_or("the unwind index is missing")?;
     let rows = records::<[u8; 8]>(index.get(HEADER..).ok_or("the unwind index is cut short")?);
     let starts = rows.iter().map(|&[a, b, c, d, ..]| i32::from_le_bytes([a, b, c, d]));
-    require(starts.is_sorted(), "the unwind index is out of order")
+    require(starts.clone().is_sorted(), "the unwind index is out of order")?;
+    Ok(starts.map(move |start| base.offset(start.into()).0))
+}
+
+fn check_new_code(output: &Input, claims: &Claims) -> Verdict {
+    // A change that is long enough ends with the distance of a jump or call.
+    let redirections = claims.patched.iter().filter_map(|patch| {
+        let distance = output.bytes_at(patch.start, patch.end - patch.start)?.last_chunk()?;
+        Some(patch.end.offset(i32::from_le_bytes(*distance).into()).0)
+    });
+    let entries: Vec<_> = redirections.chain(claims.pointers.iter().copied()).collect();
+    let text = output.bytes_at(claims.text.start, claims.text.end - claims.text.start);
+    let text = text.ok_or("the new code is not loaded")?;
+    new_code::check(text, claims.text.start.0, unwound_functions(output)?, &entries)
 }
 
 fn check_old_code(input: &Input, output: &Input, claims: &Claims) -> Verdict {
@@ -147,9 +163,5 @@ fn check_old_code(input: &Input, output: &Input, claims: &Claims) -> Verdict {
         gaps.par_iter()
             .all(|&(at, end)| input.bytes_at(at, end - at) == output.bytes_at(at, end - at))
     });
-    require(unchanged, "old code has changed outside the planned places")?;
-    let in_text = |&pointer: &u64| {
-        claims.text.contains(&OldAddress(pointer)) || input.is_code(OldAddress(pointer))
-    };
-    require(claims.pointers.iter().all(in_text), "a jump table leads out of the code")
+    require(unchanged, "old code has changed outside the planned places")
 }

@@ -1,0 +1,5 @@
+//! Tests of the rewritten file that need more than a program with a header in `testdata/`.
+
+mod files;
+mod refusals;
+mod run_paths;
