@@ -91,11 +91,13 @@ impl<'a> Cloner<'a> {
             self.probe_function(0, Kind::Enter);
             self.probe_edge(0, None, Some(0));
         }
-        let is_translating = self.dispatches.count(Jump::Translated) > 0;
+        let is_translating = self.dispatches.need_translation();
         let mut index = indices.start;
         while index < indices.end {
-            if self.body.instructions[index].flow == Flow::Nop && !is_translating {
-                index = self.realign(index);
+            if self.body.instructions[index].flow == Flow::Nop {
+                let after = self.realign(index);
+                (index..after).for_each(|dropped| self.code.bind(Label(dropped as u32)));
+                index = after;
             }
             if self.body.instructions[index].is_target || is_translating {
                 self.code.bind(Label(index as u32));
@@ -157,7 +159,7 @@ impl<'a> Cloner<'a> {
             Flow::IndirectJump => match self.dispatches.kind_of(index) {
                 Jump::Table => self.copy_or_redirect_load(index),
                 Jump::TailCall => self.clone_indirect_tail_call(index),
-                Jump::Translated => self.translate(index)?,
+                Jump::Translated => self.translate(index),
             },
             Flow::Return => {
                 self.probe_return(index);

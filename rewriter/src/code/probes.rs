@@ -46,6 +46,8 @@ pub(super) enum Stub {
     Edge { label: Label, from: usize, to: Destination },
     /// The same for an entry of a jump table.
     TableEdge { label: Label, from: usize, to: Destination },
+    /// What runs when a load reads another table than the one that was guessed.
+    OtherTable { label: Label, load: usize, jump: usize },
 }
 
 impl Probe {
@@ -171,6 +173,12 @@ impl Cloner<'_> {
                 Stub::Edge { label, from, to } => {
                     self.code.bind(label);
                     self.jump_along(from, to);
+                }
+                Stub::OtherTable { label, load, jump } => {
+                    self.code.bind(label);
+                    self.stand_for(load, 0);
+                    (load..jump).for_each(|index| self.copy(index));
+                    self.translate(jump);
                 }
                 Stub::TableEdge { label, from, to } => {
                     self.code.bind(label);

@@ -1,12 +1,12 @@
 //! The clones of jump tables, and the loads that read them.
 
-use super::assembler::{Assembler, Label};
+use super::assembler::{Assembler, Label, NOT_ZERO};
 use super::cloner::Cloner;
 use super::edges::Destination;
 use super::fixup::Base;
 use super::probes::Stub;
 use crate::address::OldAddress;
-use crate::survey::{Entry, Format, Jump, JumpTable, Obstacle};
+use crate::survey::{Entry, Format, JumpTable, Load, Obstacle};
 
 /// A position in the clone of one function.
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +62,7 @@ impl Cloner<'_> {
     /// Makes the function's tables: first the maps for translation if any, one for each part.
     pub(super) fn plan_tables(&mut self) -> Result<(), Obstacle> {
         self.tables.clear();
-        if self.dispatches.count(Jump::Translated) > 0 {
+        if self.dispatches.need_translation() {
             self.plan_translation();
         }
         for index in 0..self.dispatches.loads.len() {
@@ -71,6 +71,15 @@ impl Cloner<'_> {
                 let table = self.clone_table(load.table, load.jump);
                 self.tables.push(table);
             }
+            if let Some((_, expected)) = load.guard
+                && self.constant(expected).is_none()
+            {
+                self.tables.push(Table::new(
+                    Encoding::Pointer,
+                    expected,
+                    vec![Slot::Old(expected)],
+                ));
+            }
         }
         if self.tables.len() > usize::from(u16::MAX) { Err(Obstacle::TooLarge) } else { Ok(()) }
     }
@@ -78,6 +87,14 @@ impl Cloner<'_> {
     fn table_for(&self, original: usize, jump: usize) -> Option<usize> {
         let wanted = Some((original, self.loops.around(jump)));
         self.tables.iter().position(|table| table.original == wanted)
+    }
+
+    /// The table whose one slot holds an old address, for a guard to compare with.
+    fn constant(&self, address: OldAddress) -> Option<usize> {
+        self.tables.iter().position(|table| {
+            table.original.is_none()
+                && matches!(table.slots[..], [Slot::Old(held)] if held == address)
+        })
     }
 
     fn clone_table(&mut self, original: usize, jump: usize) -> Table {
@@ -125,18 +142,29 @@ impl Cloner<'_> {
     pub(super) fn copy_or_redirect_load(&mut self, index: usize) {
         let loads = &self.dispatches.loads;
         let load = loads.binary_search_by_key(&index, |load| load.at).ok().map(|at| loads[at]);
-        let Some(table) = load.and_then(|load| self.table_for(load.table, load.jump)) else {
-            return self.copy(index);
-        };
+        let table = load.and_then(|load| self.table_for(load.table, load.jump));
+        let Some((load, table)) = load.zip(table) else { return self.copy(index) };
+        self.stand_for(index, 0);
+        self.guard(load);
         let (bytes, details) = (self.body.bytes_of(index), self.body.details_of(index));
         let displacement_size = details.memory_displ_size().min(4) as usize;
         let (head, [modrm, sib]) = bytes[..bytes.len() - displacement_size]
             .split_last_chunk()
             .expect("an operand with an index has both bytes");
         let modrm = if displacement_size == 4 { *modrm } else { modrm & 0x3f | 0x80 };
-        self.stand_for(index, 0);
         self.code.put(head);
         let displacement = details.memory_displacement64() as u32;
         self.code.put_field(&[modrm, *sib], Base::TableShift(table as u16), displacement);
+    }
+
+    fn guard(&mut self, load: Load) {
+        let Some((register, expected)) = load.guard else { return };
+        let constant = self.constant(expected).expect("each guard's constant is planned");
+        let number = register.number() as u8;
+        let compare = [0x48 | (number >> 3) << 2, 0x3b, (number & 7) << 3 | 5]; // cmp constant, %reg
+        self.code.put_field(&compare, Base::Table(constant as u16), 0);
+        let label = self.code.new_label();
+        self.code.branch(NOT_ZERO, label);
+        self.stubs.push(Stub::OtherTable { label, load: load.at, jump: load.jump });
     }
 }

@@ -14,7 +14,6 @@ use super::cloner::Cloner;
 use super::fixup::Base;
 use super::probes::{POP_RCX, PUSH_RCX, RED_ZONE, SKIP_RED_ZONE, UNSKIP_RED_ZONE};
 use super::tables::{Encoding, Place, Slot, Table};
-use crate::survey::Obstacle;
 
 /// How far the stack pointer is down while `rcx` is saved.
 const PARKED: u16 = RED_ZONE + 8;
@@ -47,11 +46,11 @@ impl Cloner<'_> {
         }
     }
 
-    pub(super) fn translate(&mut self, jump: usize) -> Result<(), Obstacle> {
+    pub(super) fn translate(&mut self, jump: usize) {
         self.stand_for(jump, 0);
         self.put_then(SKIP_RED_ZONE, jump, RED_ZONE);
         self.put_then(PUSH_RCX, jump, PARKED);
-        self.load_target(jump)?;
+        self.load_target(jump);
         self.put_then(b"\x50", jump, PARKED + 8); // push %rax
         self.put_then(b"\x52", jump, PARKED + 16); // push %rdx
         self.code.put(b"\x9f\x0f\x90\xc0"); // lahf; seto %al
@@ -80,7 +79,6 @@ impl Cloner<'_> {
         self.code.put(b"\xe3\x03\x3e\xff\xe1"); // jrcxz past the jump; notrack jmp *%rcx
         self.unpark(jump);
         self.clone_indirect_tail_call(jump);
-        Ok(())
     }
 
     fn unpark(&mut self, at: usize) {
@@ -89,17 +87,15 @@ impl Cloner<'_> {
     }
 
     /// Moves the jump's operand to `rcx`.
-    fn load_target(&mut self, jump: usize) -> Result<(), Obstacle> {
+    fn load_target(&mut self, jump: usize) {
         let details = self.body.details_of(jump);
-        let number = |register: Register| match register {
-            Register::None => Ok(None),
-            _ if register.is_gpr64() => Ok(Some(register.number() as u8)),
-            _ => Err(Obstacle::UnusualBranch),
-        };
+        let number = |register: Register| register.is_gpr().then(|| register.number() as u8);
         if details.op0_kind() == OpKind::Register {
-            let source = number(details.op0_register())?.ok_or(Obstacle::UnusualBranch)?;
-            self.code.put(&[0x48 | source >> 3, 0x8b, 0xc8 | source & 7]);
-            return Ok(());
+            let source = details.op0_register().number() as u8;
+            return self.code.put(&[0x48 | source >> 3, 0x8b, 0xc8 | source & 7]);
+        }
+        if details.memory_base().is_gpr32() || details.memory_index().is_gpr32() {
+            self.code.put(b"\x67");
         }
         match details.segment_prefix() {
             Register::FS => self.code.put(b"\x64"),
@@ -109,19 +105,18 @@ impl Cloner<'_> {
         let mut displacement = details.memory_displacement64() as u32;
         if details.memory_base() == Register::RIP {
             self.code.put_field(b"\x48\x8b\x0d", Base::Old, displacement);
-            return Ok(());
+            return;
         }
         if details.memory_base() == Register::RSP {
             displacement = displacement.wrapping_add(PARKED.into());
         }
         // Always with a SIB byte and 32 bits of displacement, which can express every operand.
-        let (base, index) = (number(details.memory_base())?, number(details.memory_index())?);
+        let (base, index) = (number(details.memory_base()), number(details.memory_index()));
         let modrm = if base.is_some() { 0x8c } else { 0x0c };
         let (base, index) = (base.unwrap_or(5), index.unwrap_or(4));
         let scale = details.memory_index_scale().trailing_zeros() as u8;
         let sib = scale << 6 | (index & 7) << 3 | base & 7;
         self.code.put(&[0x48 | (index >> 3) << 1 | base >> 3, 0x8b, modrm, sib]);
         self.code.put(&displacement.to_le_bytes());
-        Ok(())
     }
 }

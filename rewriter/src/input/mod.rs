@@ -189,6 +189,12 @@ impl Input {
         &self.headers.code
     }
 
+    /// From the first byte of code to the last.
+    pub(crate) fn code_span(&self) -> Range<OldAddress> {
+        let ends = self.code_ranges().first().zip(self.code_ranges().last());
+        ends.map(|(first, last)| first.start..last.end).unwrap_or_default()
+    }
+
     /// Whether `address` is in one of the [`Input::code_ranges`].
     pub fn is_code(&self, address: OldAddress) -> bool {
         let code = self.code_ranges();

@@ -9,6 +9,14 @@ use super::{Function, FunctionId, Obstacle, Survey};
 use crate::address::OldAddress;
 use crate::unwind::Unwinding;
 
+/// What the next few instructions do with the status flags.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Flags {
+    Live,
+    Dead,
+    Unknown,
+}
+
 /// One part of a [`Body`].
 pub(crate) struct BodyPart<'input> {
     pub range: Range<OldAddress>,
@@ -162,26 +170,35 @@ impl<'a> Body<'a> {
         (index + 1 < self.parts[self.part_of(index)].instructions.end).then_some(index + 1)
     }
 
+    /// The likely jump tables that the function refers to.
+    pub(super) fn table_starts(&self) -> impl Iterator<Item = OldAddress> {
+        self.parts.iter().flat_map(|part| self.survey.table_starts_of(&part.range))
+    }
+
     /// Whether the code from this instruction on surely overwrites the flags before it reads them.
-    pub fn flags_are_dead_at(&self, mut index: usize) -> bool {
+    pub fn flags_are_dead_at(&self, index: usize) -> bool {
+        self.flags_at(index) == Flags::Dead
+    }
+
+    pub(super) fn flags_at(&self, mut index: usize) -> Flags {
         let mut live = STATUS_FLAGS;
         for _ in 0..32 {
             let details = self.details_of(index);
             if details.rflags_read() & live != 0 {
-                return false;
+                return Flags::Live;
             }
             live &= !details.rflags_modified();
             let Instruction { flow, destination, .. } = self.instructions[index];
             let next = match flow {
-                _ if live == 0 => return true,
-                Flow::Call | Flow::IndirectCall | Flow::Return | Flow::Trap => return true,
+                _ if live == 0 => return Flags::Dead,
+                Flow::Call | Flow::IndirectCall | Flow::Return | Flow::Trap => return Flags::Dead,
                 Flow::Jump => destination.map(|index| index as usize),
                 Flow::Next | Flow::Nop | Flow::Endbr => self.next_in_part(index),
                 _ => None,
             };
-            let Some(next) = next else { return false };
+            let Some(next) = next else { break };
             index = next;
         }
-        false
+        Flags::Unknown
     }
 }

@@ -5,6 +5,9 @@
 //! loads the entry. Registers keep the old table's address, so nothing need be proved about their
 //! other uses: only which table the load reads, and that the entry goes nowhere but to the jump.
 //!
+//! An interpreter keeps its table's address in any register or stack slot, and may have several. So
+//! for a table of pointers the address is only guessed, and the clone checks the guess as it runs.
+//!
 //! ```text
 //! lea    table(%rip),%rdx         anywhere earlier        jmp *table(,%rax,8)
 //! movslq (%rdx,%rax,4),%rax       the load
@@ -14,7 +17,7 @@
 
 use iced_x86::{Code, Mnemonic, OpKind, Register};
 
-use super::Body;
+use super::body::{Body, Flags};
 use super::graph::Graph;
 use super::instruction::Flow;
 use super::tables::{Format, JumpTable};
@@ -36,8 +39,8 @@ pub(crate) struct Load {
     pub jump: usize,
     /// An index into [`Dispatches::tables`].
     pub table: usize,
-    /// For a table of pointers, the register taken to hold its address.
-    base: Register,
+    /// A register, and the value that it must hold for the load to read that table.
+    pub guard: Option<(Register, OldAddress)>,
 }
 
 /// The indirect jumps of one function.
@@ -70,6 +73,11 @@ impl Dispatches {
 
     pub fn count(&self, kind: Jump) -> usize {
         self.jumps.iter().filter(|jump| jump.1 == kind).count()
+    }
+
+    /// Whether any jump may have to look its target up.
+    pub fn need_translation(&self) -> bool {
+        self.count(Jump::Translated) > 0 || self.loads.iter().any(|load| load.guard.is_some())
     }
 
     /// Every edge that a table makes, as (to, from).
@@ -112,8 +120,7 @@ impl<'a> Resolver<'a> {
             this.graph.add_jumps(this.found.edges_of(&this.found.loads[known..]));
         }
 
-        let is_disproved = this.drop_unproven_loads(&mut open);
-        let may_stay_inside = !open.is_empty() && (is_disproved || this.has_unexplained_labels());
+        let may_stay_inside = !open.is_empty() && this.has_unexplained_labels();
         let kind = if may_stay_inside { Jump::Translated } else { Jump::TailCall };
         let mut found = this.found;
         found.jumps.extend(open.iter().map(|&jump| (jump, kind)));
@@ -153,8 +160,8 @@ impl<'a> Resolver<'a> {
 
     /// The instructions that write a register for the instruction `user` and for nothing else.
     fn private_writers(&mut self, user: usize, register: Register) -> Option<Vec<usize>> {
-        let sources = self.graph.sources(&[user], register);
-        let is_known = sources.is_private && !sources.is_open && !sources.writers.is_empty();
+        let sources = self.graph.sources(user, register);
+        let is_known = sources.is_private && !sources.writers.is_empty();
         is_known.then_some(sources.writers)
     }
 
@@ -164,13 +171,42 @@ impl<'a> Resolver<'a> {
             return None;
         }
         let (base, displacement) = (details.memory_base(), details.memory_displacement64());
-        let address = match base {
-            Register::None if self.body.survey.input.is_position_independent() => return None,
-            Register::None => OldAddress(0),
-            _ => self.constant_in(&[at], base)?,
-        };
-        let table = self.table(Format::Pointer, address + displacement, self.checked_count(at))?;
-        Some(Load { at, jump, table, base })
+        if base != Register::None {
+            return self.guarded_load(at, jump, base, displacement as i64);
+        }
+        if self.body.survey.input.is_position_independent() {
+            return None;
+        }
+        let table =
+            self.table(Format::Pointer, OldAddress(displacement), self.checked_count(at))?;
+        Some(Load { at, jump, table, guard: None })
+    }
+
+    /// A wrong guess runs a copy of the code from the load to the jump, and its check sets the flags.
+    fn guarded_load(
+        &mut self,
+        at: usize,
+        jump: usize,
+        base: Register,
+        offset: i64,
+    ) -> Option<Load> {
+        let body = self.body;
+        let is_straight = body.part_of(at) == body.part_of(jump)
+            && body.instructions.get(at..jump)?.iter().all(|next| next.flow.goes_straight_on());
+        if !is_straight || body.flags_at(at) == Flags::Live {
+            return None;
+        }
+        let writers = self.graph.sources(at, base).writers;
+        let seen = writers.iter().filter_map(|&at| Some(self.constant_of(at)?.offset(offset)));
+        let guesses: Vec<_> = seen.chain(body.table_starts()).collect();
+        let table =
+            guesses.into_iter().find_map(|guess| self.table(Format::Pointer, guess, None))?;
+        let found = &self.found.tables[table];
+        let is_checked = self.found.loads.iter().any(|load| load.table == table);
+        if !is_checked && found.targets().any(|to| body.flags_at(to as usize) == Flags::Live) {
+            return None;
+        }
+        Some(Load { at, jump, table, guard: Some((base, found.base.offset(-offset))) })
     }
 
     /// The load behind `sum`, which adds two registers: an entry and its table's address.
@@ -199,14 +235,14 @@ impl<'a> Resolver<'a> {
             let mut operands = unscaled.into_iter().chain([details.memory_base()]);
             operands.find(|&operand| self.only_table_address_in(at, operand) == Some(address))?;
             let table = self.table(Format::Relative, address, self.checked_count(at))?;
-            Some(Load { at, jump, table, base: Register::None })
+            Some(Load { at, jump, table, guard: None })
         })
     }
 
     /// The one table of this function whose address reaches the register. A compiled switch has a
     /// single table, so other writers are reloads of it, or lie behind calls that do not return.
     fn only_table_address_in(&mut self, user: usize, register: Register) -> Option<OldAddress> {
-        let writers = self.graph.sources(&[user], register).writers;
+        let writers = self.graph.sources(user, register).writers;
         let mut addresses: Vec<_> = writers.iter().filter_map(|&at| self.constant_of(at)).collect();
         addresses.sort_unstable();
         addresses.dedup();
@@ -216,14 +252,6 @@ impl<'a> Resolver<'a> {
             addresses.retain(is_table);
         }
         (addresses.len() == 1).then(|| addresses[0])
-    }
-
-    /// The address that the register holds on every known path to the instructions `users`.
-    fn constant_in(&mut self, users: &[usize], register: Register) -> Option<OldAddress> {
-        let sources = self.graph.sources(users, register);
-        let first = self.constant_of(*sources.writers.first()?)?;
-        let all_agree = sources.writers.iter().all(|&at| self.constant_of(at) == Some(first));
-        (all_agree && !sources.is_open).then_some(first)
     }
 
     /// The address that an instruction puts in a register.
@@ -253,40 +281,12 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    /// An interpreter may switch between tables of labels, so now that all known edges are in, each
-    /// base register must still hold one address. Unless it is set right there, that includes the
-    /// paths through the jumps that are still open. Returns whether any load failed.
-    fn drop_unproven_loads(&mut self, open: &mut Vec<usize>) -> bool {
-        let mut dropped = Vec::new();
-        for load in self.found.loads.clone() {
-            if load.base == Register::None {
-                continue;
-            }
-            let displacement = self.body.details_of(load.at).memory_displacement64();
-            let expected =
-                OldAddress(self.found.tables[load.table].base.0.wrapping_sub(displacement));
-            let writers = self.graph.sources(&[load.at], load.base).writers;
-            let is_local = matches!(writers[..], [writer] if writer < load.at
-                && self.body.instructions[writer..load.at].iter().all(|next| next.flow == Flow::Next));
-            let users = [&[load.at][..], if is_local { &[] } else { &open[..] }].concat();
-            if self.constant_in(&users, load.base) != Some(expected) {
-                dropped.push(load.jump);
-            }
-        }
-        self.found.loads.retain(|load| !dropped.contains(&load.jump));
-        open.extend(&dropped);
-        !dropped.is_empty()
-    }
-
     /// Whether anything suggests that a jump which is not understood stays in the function.
     fn has_unexplained_labels(&self) -> bool {
-        let survey = self.body.survey;
         let is_read =
             |start| self.found.loads.iter().any(|load| self.found.tables[load.table].base == start);
-        let mut own_starts =
-            self.body.parts.iter().flat_map(|part| survey.table_starts_of(&part.range));
         self.body.function().has_labels
-            || own_starts.any(|start| !is_read(start))
+            || self.body.table_starts().any(|start| !is_read(start))
             || self.graph.has_unreached_code()
     }
 }

@@ -25,6 +25,12 @@ pub(super) fn assemble<'input>(
             None => labels.push(target),
         }
     }
+    // Only a part without a name can be in doubt.
+    if !input.is_position_independent() && parts.all.iter().any(|part| part.names.is_empty()) {
+        for part in stored_code_addresses(input).filter_map(|target| parts.starting_at(target)) {
+            uses[part].is_in_data = true;
+        }
+    }
     let roles = joining::roles(&frames, &parts, &scan, &uses);
 
     let mut functions = second_entries(&parts);
@@ -67,6 +73,19 @@ fn relocated_code_addresses(input: &Input) -> impl Iterator<Item = OldAddress> {
         .filter(|entry| matches!(entry.kind, elf::R_X86_64_RELATIVE | elf::R_X86_64_IRELATIVE))
         .map(|entry| OldAddress(entry.addend as u64))
         .filter(|&target| input.is_code(target))
+}
+
+/// The words of a fixed executable's data that may point to code.
+fn stored_code_addresses(input: &Input) -> impl Iterator<Item = OldAddress> {
+    let code = input.code_span();
+    (input.segments().iter())
+        .filter(|segment| segment.kind == elf::PT_LOAD && segment.flags & elf::PF_X == 0)
+        .flat_map(|segment| {
+            let skipped = segment.address.align_up(8) - segment.address;
+            segment.bytes(input.bytes()).get(skipped as usize..).unwrap_or_default().as_chunks().0
+        })
+        .map(|word| OldAddress(u64::from_le_bytes(*word)))
+        .filter(move |word| code.contains(word))
 }
 
 /// The symbols inside parts, as functions that are listed and never instrumented.

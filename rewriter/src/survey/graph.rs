@@ -32,9 +32,7 @@ struct Effect {
 pub(super) struct Sources {
     /// The instructions that write it last.
     pub writers: Vec<usize>,
-    /// Whether it can also come from the caller, or through a call that may change it.
-    pub is_open: bool,
-    /// Whether on the way from a writer it is neither read nor taken elsewhere by a branch.
+    /// Whether it comes only from those, and is neither read nor taken by a branch on the way.
     pub is_private: bool,
 }
 
@@ -99,15 +97,15 @@ impl<'a> Graph<'a> {
         false
     }
 
-    /// Follows a register backwards, from just before each of the instructions `from`.
-    pub fn sources(&mut self, from: &[usize], register: Register) -> Sources {
+    /// Follows a register backwards, from just before the instruction `from`.
+    pub fn sources(&mut self, from: usize, register: Register) -> Sources {
         let bit = bit_of(register);
         let mut sources = Sources { is_private: true, ..Sources::default() };
         self.search += 1;
-        let mut pending = from.to_vec();
+        let mut pending = vec![from];
         let mut predecessors = Vec::new();
         while let Some(index) = pending.pop() {
-            sources.is_open |= index == 0;
+            sources.is_private &= index != 0;
             predecessors.extend(self.predecessors(index));
             for previous in predecessors.drain(..) {
                 if std::mem::replace(&mut self.visits[previous], self.search) == self.search {
@@ -118,9 +116,8 @@ impl<'a> Graph<'a> {
                     sources.writers.push(previous);
                     continue;
                 }
-                let is_straight = matches!(flow, Flow::Next | Flow::Nop | Flow::Endbr | Flow::Jump);
+                let is_straight = flow.goes_straight_on() || flow == Flow::Jump;
                 sources.is_private &= is_straight && effect.used & bit == 0;
-                sources.is_open |= flow.is_call() && !is_callee_saved(register);
                 pending.push(previous);
             }
         }
@@ -147,9 +144,4 @@ impl<'a> Graph<'a> {
 
 fn bit_of(register: Register) -> u16 {
     if register.is_gpr() { 1 << register.full_register().number() } else { 0 }
-}
-
-fn is_callee_saved(register: Register) -> bool {
-    use Register::{R12, R13, R14, R15, RBP, RBX};
-    matches!(register, RBX | RBP | R12 | R13 | R14 | R15)
 }

@@ -73,6 +73,10 @@ impl Flow {
         matches!(self, Self::Nop | Self::Breakpoint)
     }
 
+    pub fn goes_straight_on(self) -> bool {
+        matches!(self, Self::Next | Self::Nop | Self::Endbr)
+    }
+
     pub fn is_call(self) -> bool {
         matches!(self, Self::Call | Self::IndirectCall)
     }

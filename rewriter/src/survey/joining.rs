@@ -26,6 +26,8 @@ pub(super) enum Role {
 pub(super) struct Uses {
     pub is_called: bool,
     pub is_address_taken: bool,
+    /// Whether a word of a fixed executable's data holds its address, as a jump table's may too.
+    pub is_in_data: bool,
     /// A part that jumps into it, or else one into whose middle it jumps.
     neighbour: Option<u32>,
     /// The part whose unwind entry comes just before its own.
@@ -119,7 +121,7 @@ impl Joiner<'_> {
 
     fn parent(&self, uses: &Uses) -> Option<u32> {
         let is_linked = uses.is_jumped_to_by_predecessor || uses.is_entwined;
-        let by_table = |&part: &u32| self.scan.contents[part as usize].has_indirect_jump;
+        let by_table = |&part: &u32| self.scan.has_table(part as usize);
         let predecessor = uses.predecessor;
         predecessor.filter(|_| is_linked).or(uses.neighbour).or(predecessor.filter(by_table))
     }
@@ -135,7 +137,8 @@ impl Joiner<'_> {
         // Most linkers gather the cold parts before all other code. And an entry probe in a cold
         // part would overwrite its parent's red zone, so there the doubt goes the other way.
         let contents = &self.scan.contents[parent];
-        let is_reached = uses.is_jumped_to_by_predecessor || contents.has_indirect_jump;
+        let is_reached =
+            (uses.is_jumped_to_by_predecessor && !uses.is_in_data) || self.scan.has_table(parent);
         (is_reached && (index < parent || contents.uses_red_zone))
             || (uses.is_branched_to_by_predecessor && index != parent + 1)
     }

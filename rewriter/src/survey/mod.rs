@@ -28,7 +28,7 @@ use crate::unwind::Frames;
 pub(crate) use body::Body;
 pub(crate) use callees::CallEffect;
 pub use callees::Callee;
-pub(crate) use dispatch::{Dispatches, Jump};
+pub(crate) use dispatch::{Dispatches, Jump, Load};
 pub(crate) use instruction::{Flow, Instruction, decoder};
 pub(crate) use loops::Loops;
 pub use loops::{Loop, Shape};

@@ -86,6 +86,11 @@ impl Scan {
         }
         all
     }
+
+    /// Whether the part seems to jump through a table.
+    pub fn has_table(&self, part: usize) -> bool {
+        self.table_starts.binary_search_by_key(&part, |&(user, _)| user as usize).is_ok()
+    }
 }
 
 struct Scanner<'a, 'input> {
@@ -110,13 +115,11 @@ struct Scanner<'a, 'input> {
 
 impl<'a, 'input> Scanner<'a, 'input> {
     fn new(input: &'input Input, frames: &'a Frames<'input>, parts: &'a Parts<'input>) -> Self {
-        let code = input.code_ranges();
-        let code = code.first().zip(code.last()).map(|(first, last)| first.start..last.end);
         Self {
             input,
             frames,
             parts,
-            code: code.unwrap_or_default(),
+            code: input.code_span(),
             unwinding: Unwinding::default(),
             found: Scan::default(),
             called: vec![false; parts.all.len()],
@@ -171,8 +174,7 @@ impl<'a, 'input> Scanner<'a, 'input> {
                     Some(callee) => self.flag_readers.push((callee, from..next)),
                     None => contents.reads_flags_at_start = true,
                 }
-                let goes_on = matches!(flow, Flow::Next | Flow::Nop | Flow::Endbr);
-                if !goes_on || instruction.rflags_modified() != 0 {
+                if !flow.goes_straight_on() || instruction.rflags_modified() != 0 {
                     foreign_flags = None;
                 }
             }
