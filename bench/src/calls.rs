@@ -12,7 +12,7 @@ pub fn run(effort: Effort) {
 
     let one = CallLoop::of(effort.pick(200_000, 20_000_000));
     let two = CallLoop { threads_at_once: 2, ..one };
-    let for_peers = CallLoop::of(one.calls / 10);
+    let for_peers = CallLoop::of(one.calls / 20);
     let per_call = |outcome: Outcome, of: CallLoop| outcome.seconds_inside * 1e9 / of.calls as f64;
     let bare = |program: &str, of: CallLoop| per_call(of.run(scratch.command(program)), of);
     let recorded = |of: CallLoop| {
