@@ -1,3 +1,39 @@
 //! The table of settings, config files and output names.
 //!
 //! Internal to rocprof-sys: nothing here is a stable interface.
+//!
+//! [`resolve`] turns a [`Process`] into typed [`Settings`]. Nothing but [`Process::current`] looks
+//! at the real environment, so every other function gives the same answer on every machine.
+
+mod category;
+mod claim;
+mod component;
+mod config;
+mod definition;
+mod job;
+mod launch_time;
+mod message;
+mod output_names;
+mod placeholders;
+mod process;
+mod resolve;
+mod table;
+mod value;
+mod window;
+
+pub use category::{Categories, Category};
+pub use claim::{Claim, ClaimError};
+pub use component::{Component, Components, Quantity};
+pub use definition::{Definition, Group, PREFIX, Support};
+pub use job::Job;
+pub use launch_time::LaunchTime;
+pub use message::Message;
+pub use output_names::{OutputNames, is_recording};
+pub use placeholders::{PLACEHOLDERS, expand};
+pub use process::{Environment, Process};
+pub use resolve::{Resolved, embedded_defaults, resolve};
+pub use table::{Settings, TABLE};
+pub use value::{
+    ClockChoice, FillPolicy, Kind, MemoryUnit, Mode, Throttle, TimeUnit, parse_boolean,
+};
+pub use window::{Period, Periods, WindowClock};

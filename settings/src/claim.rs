@@ -1,0 +1,246 @@
+//! Choosing a process's output folder and id, so that nothing is ever overwritten.
+//!
+//! A name belongs to whoever creates its recording. All of it rests on `O_EXCL`, which is atomic
+//! on NFS and Lustre too.
+//!
+//! The ranks of a job agree through a *ticket*: a hidden file in the output path, named after the
+//! job. The rank that creates it takes a folder that no other job has, and writes into the ticket
+//! what the others need to derive that folder's name. A rank that finds its own recording there
+//! already is on the job's second program, as under `mpirun script.sh`, and goes on to the next ticket.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, thread};
+
+use crate::{Job, LaunchTime, OutputNames, Process, Settings, expand};
+
+/// The file by which a job owns a folder.
+const JOB_FILE: &str = "rocprofsys-job.txt";
+const TICKET_VERSION: &str = "1";
+/// A rank that has not written its ticket after this many pauses has died.
+const TICKET_PAUSES: u32 = 3000;
+const TICKET_PAUSE: Duration = Duration::from_millis(10);
+
+/// A file or folder of the output could not be created.
+#[derive(Debug)]
+pub struct ClaimError {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+impl fmt::Display for ClaimError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { path, cause } = self;
+        write!(
+            f,
+            "cannot create {}: {cause}; set ROCPROFSYS_OUTPUT_PATH to a folder that can be written",
+            path.display()
+        )
+    }
+}
+
+impl std::error::Error for ClaimError {}
+
+/// An empty recording, created for this process and no other.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    names: OutputNames,
+    recording: PathBuf,
+    rank: Option<u32>,
+}
+
+impl Claim {
+    /// Creates the output folder and an empty recording in it.
+    pub fn new(settings: &Settings, process: &Process) -> Result<Self, ClaimError> {
+        if let Some(job) = process.job() {
+            return Self::for_rank(settings, process, &job);
+        }
+        let names = Place::first(process).create(settings, process)?;
+        if !settings.use_pid
+            && let Some(claim) = Self::take(&names, None, None)?
+        {
+            return Ok(claim);
+        }
+        Self::take_first_free(&names, &process.pid.to_string(), None)
+    }
+
+    /// Creates a recording beside this one for a forked child.
+    pub fn for_child(&self, pid: u32) -> Result<Self, ClaimError> {
+        let id = self.rank.map_or_else(|| pid.to_string(), |rank| format!("{rank}-{pid}"));
+        Self::take_first_free(&self.names, &id, self.rank)
+    }
+
+    /// The path of the recording, which stays valid when the program changes its directory.
+    pub fn recording(&self) -> &Path {
+        &self.recording
+    }
+
+    /// The names of the outputs.
+    pub fn names(&self) -> &OutputNames {
+        &self.names
+    }
+
+    fn for_rank(settings: &Settings, process: &Process, job: &Job) -> Result<Self, ClaimError> {
+        let mut program = 1;
+        loop {
+            let place = if job.size == 1 {
+                Place::take_for(job, settings, process)?
+            } else {
+                Place::agree(&ticket_path(settings, process, job, program), job, settings, process)?
+            };
+            let names = place.create(settings, process)?;
+            if let Some(claim) = Self::take(&names, Some(job.rank.to_string()), Some(job.rank))? {
+                return Ok(claim);
+            }
+            program += 1;
+        }
+    }
+
+    /// A process id comes again after `exec`, in containers and on other nodes.
+    fn take_first_free(
+        names: &OutputNames,
+        id: &str,
+        rank: Option<u32>,
+    ) -> Result<Self, ClaimError> {
+        let mut attempt = 1;
+        loop {
+            let id = if attempt == 1 { id.to_owned() } else { format!("{id}_{attempt}") };
+            if let Some(claim) = Self::take(names, Some(id), rank)? {
+                return Ok(claim);
+            }
+            attempt += 1;
+        }
+    }
+
+    fn take(
+        names: &OutputNames,
+        id: Option<String>,
+        rank: Option<u32>,
+    ) -> Result<Option<Self>, ClaimError> {
+        let names = OutputNames { id, ..names.clone() };
+        // People delete a large recording and keep what was made of it.
+        if names.file("metadata", "json").exists() {
+            return Ok(None);
+        }
+        let recording = names.recording();
+        Ok(create_new(&recording)?.map(|_| Self { names, recording, rank }))
+    }
+}
+
+/// What it takes, beside the settings, to name a folder.
+#[derive(Clone, Copy)]
+struct Place {
+    launch_time: LaunchTime,
+    /// Counts the jobs that wanted the same folder, from 1.
+    attempt: u32,
+}
+
+impl Place {
+    fn first(process: &Process) -> Self {
+        Self { launch_time: process.launch_time, attempt: 1 }
+    }
+
+    /// The place in the ticket. The first rank to come chooses it.
+    fn agree(
+        ticket: &Path,
+        job: &Job,
+        settings: &Settings,
+        process: &Process,
+    ) -> Result<Self, ClaimError> {
+        create_folder(ticket.parent().unwrap_or(ticket))?;
+        for _ in 0..TICKET_PAUSES {
+            if let Some(mut file) = create_new(ticket)? {
+                let written = Self::take_for(job, settings, process).and_then(|place| {
+                    let written = file.write_all(place.to_ticket().as_bytes());
+                    written
+                        .map(|()| place)
+                        .map_err(|cause| ClaimError { path: ticket.into(), cause })
+                });
+                // The other ranks must not wait for a ticket that will never be written.
+                return written.inspect_err(|_| drop(fs::remove_file(ticket)));
+            }
+            if let Some(place) = Self::from_ticket(&fs::read_to_string(ticket).unwrap_or_default())
+            {
+                return Ok(place);
+            }
+            thread::sleep(TICKET_PAUSE);
+        }
+        Self::take_for(job, settings, process)
+    }
+
+    /// The first folder that no job owns, which `job` now does.
+    fn take_for(job: &Job, settings: &Settings, process: &Process) -> Result<Self, ClaimError> {
+        let mut place = Self::first(process);
+        loop {
+            let names = place.create(settings, process)?;
+            let path = names.folder.join(format!("{}{JOB_FILE}", names.prefix));
+            if let Some(mut file) = create_new(&path)? {
+                let text = format!("ranks: {}\ncommand: {}\n", job.size, process.command.join(" "));
+                // The file counts by being there; its text is for people.
+                file.write_all(text.as_bytes()).ok();
+                return Ok(place);
+            }
+            place.attempt += 1;
+        }
+    }
+
+    /// Creates the folder, and returns the names in it, without an id.
+    fn create(self, settings: &Settings, process: &Process) -> Result<OutputNames, ClaimError> {
+        let process = &Process { launch_time: self.launch_time, ..process.clone() };
+        let mut folder = process.directory.join(expand(&settings.output_path, process, settings));
+        let time = self.launch_time.format(&settings.time_format);
+        let time = time.trim_start_matches('/');
+        match (settings.time_output, self.attempt) {
+            (true, 1) => folder.push(time),
+            (true, attempt) => folder.push(format!("{time}_{attempt}")),
+            (false, 1) => {}
+            (false, attempt) => folder.push(format!("run_{attempt}")),
+        }
+        let prefix = expand(&settings.output_prefix, process, settings);
+        let (subfolder, prefix) = prefix.rsplit_once('/').unwrap_or(("", &prefix));
+        folder.push(subfolder.trim_start_matches('/'));
+        let dash = if prefix.ends_with(char::is_alphanumeric) { "-" } else { "" };
+        let folder: PathBuf = folder.components().collect();
+        create_folder(&folder)?;
+        Ok(OutputNames { folder, prefix: format!("{prefix}{dash}"), id: None })
+    }
+
+    fn to_ticket(self) -> String {
+        let LaunchTime { unix_seconds, utc_offset } = self.launch_time;
+        format!("{TICKET_VERSION} {unix_seconds} {utc_offset} {}\n", self.attempt)
+    }
+
+    fn from_ticket(text: &str) -> Option<Self> {
+        let fields: Vec<_> = text.strip_suffix('\n')?.split(' ').collect();
+        let [TICKET_VERSION, seconds, offset, attempt] = fields[..] else { return None };
+        let launch_time =
+            LaunchTime { unix_seconds: seconds.parse().ok()?, utc_offset: offset.parse().ok()? };
+        Some(Self { launch_time, attempt: attempt.parse().ok()? })
+    }
+}
+
+/// The ticket lies in the longest part of the output path that does not depend on the time.
+fn ticket_path(settings: &Settings, process: &Process, job: &Job, program: u32) -> PathBuf {
+    let timeless = match settings.output_path.split_once("%launch_time%") {
+        Some((before, _)) => before.trim_end_matches(|c| c != '/'),
+        None => &settings.output_path,
+    };
+    let job = md5::compute(format!("{} {}", job.size, job.identity));
+    let folder = process.directory.join(expand(timeless, process, settings));
+    folder.join(format!(".rocprofsys-job-{job:x}-{program}"))
+}
+
+fn create_folder(path: &Path) -> Result<(), ClaimError> {
+    fs::create_dir_all(path).map_err(|cause| ClaimError { path: path.to_owned(), cause })
+}
+
+/// `None` if the file exists.
+fn create_new(path: &Path) -> Result<Option<File>, ClaimError> {
+    match File::create_new(path) {
+        Ok(file) => Ok(Some(file)),
+        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(None),
+        Err(cause) => Err(ClaimError { path: path.to_owned(), cause }),
+    }
+}

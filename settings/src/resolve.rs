@@ -1,0 +1,245 @@
+//! From the environment, embedded defaults and config files to typed settings.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::{self, Entry};
+use crate::definition::{OLD_PREFIX, bare_name};
+use crate::message::did_you_mean;
+use crate::placeholders::expand_noting_unknown;
+use crate::{
+    Definition, Environment, Group, Kind, Message, Mode, PREFIX, Process, Settings, Support, expand,
+};
+
+/// Read from the home folder if `CONFIG_FILE` names none. Upstream's manual and code disagree.
+const HOME_CONFIGS: &[&str] = &[
+    ".rocprofiler-systems.cfg",
+    ".rocprofiler-systems.json",
+    ".rocprof-sys.cfg",
+    ".rocprof-sys.json",
+];
+
+/// Variables with our prefix that belong to `rocprof-sys-instrument` or to upstream's set-up scripts.
+#[rustfmt::skip]
+const OTHER_VARIABLES: &[&str] = &[
+    "DEFAULT_MIN_INSTRUCTIONS", "VERBOSE_INSTRUMENT", "LOG_COUNT", "CACHE_DIR", "REGEX_INCLUDE",
+    "REGEX_EXCLUDE", "REGEX_RESTRICT", "REGEX_CALLER_INCLUDE", "REGEX_INTERNAL_INCLUDE",
+    "REGEX_INSTRUCTION_EXCLUDE", "REGEX_MODULE_INCLUDE", "REGEX_MODULE_EXCLUDE",
+    "REGEX_MODULE_RESTRICT", "REGEX_MODULE_INTERNAL_INCLUDE", "ROOT", "SCRIPT_PATH",
+];
+
+/// The settings of a run, and what the user has to be told about them.
+#[derive(Debug, Default)]
+pub struct Resolved {
+    /// A setting that was given a bad value has the value that it would have without it.
+    pub settings: Settings,
+    /// Warnings and errors.
+    pub messages: Vec<Message>,
+}
+
+/// The settings of `process`. Its environment beats the defaults `embedded` in the rewritten file,
+/// which beat config files.
+pub fn resolve(process: &Process, embedded: &[(String, String)]) -> Resolved {
+    let mut given: Vec<_> = embedded
+        .iter()
+        .map(|(key, value)| Entry::new(key, value, "embedded in the program"))
+        .collect();
+    let from_environment = environment_entries(&process.environment);
+
+    // Where to look has to be known before looking. Its faults are reported with the rest, below.
+    let mut first = Resolved::default();
+    given.iter().chain(&from_environment).for_each(|entry| first.apply(entry, false));
+    let first = first.settings;
+    given.extend(from_environment.into_iter().filter(|entry| {
+        let setting = Definition::named(&bare_name(&entry.key));
+        !first.suppress_parsing || setting.is_some_and(|setting| setting.group == Group::Config)
+    }));
+
+    let mut resolved = Resolved::default();
+    let files = config::read(&config_files(&first, process), process, &mut resolved.messages);
+    let is_strict = strictness(&files, &given);
+    for entry in in_order_of_application(&files) {
+        resolved.apply(entry, is_strict && entry.is_typed_by_hand);
+    }
+    let (embedded, environment) = given.split_at(embedded.len());
+    for entry in in_order_of_application(embedded).chain(in_order_of_application(environment)) {
+        resolved.apply(entry, false);
+    }
+    resolved.report_settings_without_effect();
+    resolved.reconcile(process);
+    resolved
+}
+
+/// The settings for `rocprof-sys-instrument -C files --env NAME=VALUE`, which embeds their
+/// [`stored`](Settings::stored) form. Fails with the errors, one a line.
+pub fn embedded_defaults(
+    process: &Process,
+    files: &[PathBuf],
+    assignments: &[String],
+) -> Result<Resolved, String> {
+    let mut resolved = Resolved::default();
+    let files = config::read(files, process, &mut resolved.messages);
+    let mut flags = Vec::new();
+    for assignment in assignments {
+        let (name, value) = assignment
+            .split_once('=')
+            .ok_or_else(|| format!("--env {assignment}: expected NAME=VALUE"))?;
+        flags.push(Entry::new(name.trim(), value, "given with --env"));
+    }
+    let is_strict = strictness(&files, &flags);
+    for entry in in_order_of_application(&files) {
+        resolved.apply(entry, is_strict && entry.is_typed_by_hand);
+    }
+    in_order_of_application(&flags).for_each(|entry| resolved.apply(entry, is_strict));
+    resolved.report_settings_without_effect();
+    let errors = resolved.messages.iter().filter_map(|message| match message {
+        Message::Error(text) => Some(text.as_str()),
+        Message::Warning(_) => None,
+    });
+    match errors.collect::<Vec<_>>().join("\n") {
+        errors if errors.is_empty() => Ok(resolved),
+        errors => Err(errors),
+    }
+}
+
+/// Those with the old prefix come first, so that the new one wins.
+fn environment_entries(environment: &Environment) -> Vec<Entry> {
+    let with_prefix = |prefix: &'static str| {
+        environment.iter().filter(move |(name, _)| {
+            name.strip_prefix(prefix).is_some_and(|name| !OTHER_VARIABLES.contains(&name))
+        })
+    };
+    let variables = with_prefix(OLD_PREFIX).chain(with_prefix(PREFIX));
+    variables.map(|(name, value)| Entry::new(name, value, "in the environment")).collect()
+}
+
+/// A deprecated name yields to the current one, if both come from the same place.
+fn in_order_of_application(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
+    entries.iter().filter(|entry| {
+        Definition::formerly_named(&bare_name(&entry.key)).is_none_or(|current| {
+            !entries.iter().any(|other| bare_name(&other.key) == current.name)
+        })
+    })
+}
+
+fn config_files(settings: &Settings, process: &Process) -> Vec<PathBuf> {
+    if settings.suppress_config {
+        return Vec::new();
+    }
+    if settings.config_file.is_empty() {
+        let home = process.environment.get("HOME").filter(|home| !home.is_empty());
+        let in_home = HOME_CONFIGS.iter().filter_map(|name| Some(Path::new(home?).join(name)));
+        return in_home.filter(|path| path.is_file()).collect();
+    }
+    config::listed(&expand(&settings.config_file, process, settings), process)
+}
+
+fn strictness(files: &[Entry], others: &[Entry]) -> bool {
+    let says = |entry: &Entry| {
+        (bare_name(&entry.key) == "STRICT_CONFIG")
+            .then(|| crate::parse_boolean(entry.value.trim()).ok())?
+    };
+    files.iter().chain(others).rev().find_map(says).unwrap_or(true)
+}
+
+impl Resolved {
+    fn warn(&mut self, text: String) {
+        self.messages.push(Message::Warning(text));
+    }
+
+    fn apply(&mut self, entry: &Entry, unknown_is_error: bool) {
+        let Entry { key, value, origin, .. } = entry;
+        let name = bare_name(key);
+        let renamed = Definition::formerly_named(&name);
+        let Some(setting) = renamed.or_else(|| Definition::named(&name)) else {
+            return self.report_unknown(entry, unknown_is_error);
+        };
+        if renamed.is_some() {
+            self.warn(format!("{key} ({origin}) is deprecated; use {}", setting.variable()));
+        }
+        // `export ROCPROFSYS_TRACE=` is how scripts take a value back.
+        let value = match value.trim() {
+            "" if setting.kind != Kind::List && !setting.default.is_empty() => setting.default,
+            value => value,
+        };
+        let mut remarks = Vec::new();
+        let outcome = (setting.check)(value, setting.default, &mut remarks)
+            .and_then(|_| self.settings.set(setting, value));
+        if let Err(expected) = outcome {
+            let value = value.escape_debug();
+            self.messages.push(Message::Error(format!("{key} = '{value}' ({origin}): {expected}")));
+        }
+        remarks.into_iter().for_each(|remark| self.warn(format!("{key} ({origin}): {remark}")));
+    }
+
+    fn report_unknown(&mut self, Entry { key, origin, .. }: &Entry, is_error: bool) {
+        let name = bare_name(key);
+        // One for each domain of ROCm, which only its SDK can list.
+        if name.starts_with("ROCM_") && name.contains("_OPERATIONS") {
+            return self.warn(format!("{key} ({origin}) is not supported yet, and has no effect"));
+        }
+        let suggestion = did_you_mean(Definition::resembling(&name).map(Definition::variable));
+        let text = format!("unknown setting {} ({origin}){suggestion}", key.escape_debug());
+        self.messages.push(if is_error { Message::Error(text) } else { Message::Warning(text) });
+    }
+
+    fn report_settings_without_effect(&mut self) {
+        let mut missing = Vec::new();
+        for setting in crate::TABLE.iter().filter(|setting| setting.support != Support::Works) {
+            let Some(text) = self.settings.given_text(setting) else { continue };
+            if (setting.check)(text, setting.default, &mut Vec::new()) == Ok(true) {
+                continue;
+            }
+            if setting.support == Support::NotYet {
+                missing.push(format!("{}={text}", setting.variable()));
+            } else {
+                self.warn(format!("{} is not needed. {}", setting.variable(), setting.description));
+            }
+        }
+        match &missing[..] {
+            [] => {}
+            [one] => self.warn(format!("{one} is not supported yet, and has no effect")),
+            _ => self
+                .warn(format!("{} are not supported yet, and have no effect", missing.join(", "))),
+        }
+    }
+
+    /// Applies what one setting means for another, so that the stored values are the whole truth.
+    fn reconcile(&mut self, process: &Process) {
+        if self.settings.mode == Mode::Coverage {
+            self.imply("TRACE", "false");
+            self.imply("PROFILE", "false");
+        }
+        if self.settings.debug && self.settings.verbose < 3 {
+            self.imply("VERBOSE", "3");
+        }
+        if !self.settings.enable_categories.is_empty()
+            && !self.settings.disable_categories.is_empty()
+        {
+            self.messages.push(Message::Error(format!(
+                "{PREFIX}ENABLE_CATEGORIES and {PREFIX}DISABLE_CATEGORIES are both set; use one"
+            )));
+        }
+        for name in ["OUTPUT_PATH", "OUTPUT_PREFIX", "PERFETTO_FILE", "TMPDIR"] {
+            let given =
+                Definition::named(name).and_then(|setting| self.settings.given_text(setting));
+            let Some(template) = given else { continue };
+            let (path, remarks) = expand_noting_unknown(template, process, &self.settings);
+            remarks.into_iter().for_each(|remark| self.warn(format!("{PREFIX}{name}: {remark}")));
+            // These two are used later, when the program may have changed its directory.
+            match name {
+                "PERFETTO_FILE" if !path.contains('/') => self.imply(name, &path),
+                "PERFETTO_FILE" | "TMPDIR" if !path.is_empty() => {
+                    self.imply(name, &process.directory.join(path).to_string_lossy());
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn imply(&mut self, name: &str, value: &str) {
+        let setting = Definition::named(name).expect("the name is in the table");
+        if let Err(expected) = self.settings.set(setting, value) {
+            self.messages.push(Message::Error(format!("{PREFIX}{name} = '{value}': {expected}")));
+        }
+    }
+}

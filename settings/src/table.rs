@@ -1,0 +1,295 @@
+//! The one table of settings. Parsing, the flags of `rocprof-sys-run`, `rocprof-sys-avail` and the
+//! manual's tables all derive from it.
+//!
+//! A setting that works has a field in [`Settings`]. Any other says so when it is given a value
+//! other than its default.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use crate::definition::{Definition, Group, Support, bare_name, check};
+use crate::value::Value;
+use crate::{
+    Categories, ClockChoice, Components, FillPolicy, MemoryUnit, Mode, Periods, Throttle, TimeUnit,
+    WindowClock,
+};
+
+macro_rules! row {
+    ($support:ident $group:ident $name:ident $type:ty, $default:literal $description:literal) => {
+        Definition {
+            name: stringify!($name),
+            kind: <$type>::KIND,
+            default: $default,
+            group: Group::$group,
+            support: Support::$support,
+            description: $description,
+            check: check::<$type>,
+        }
+    };
+}
+
+macro_rules! settings {
+    (
+        Works { $($group:ident {
+            $($name:ident $field:ident: $type:ty = $default:literal, $description:literal;)+
+        })+ }
+        $($support:ident { $($other_group:ident {
+            $($other:ident: $other_type:ty = $other_default:literal, $other_description:literal;)+
+        })+ })+
+    ) => {
+        /// Every setting.
+        pub static TABLE: &[Definition] = &[
+            $($(row!(Works $group $name $type, $default $description),)+)+
+            $($($(row!($support $other_group $other $other_type, $other_default $other_description),)+)+)+
+        ];
+
+        /// The values of the settings that work.
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct Settings {
+            $($(#[doc = $description] pub $field: $type,)+)+
+            /// The text of each setting that was given a value.
+            given: Vec<(&'static str, String)>,
+        }
+
+        impl Default for Settings {
+            fn default() -> Self {
+                Self { $($($field: default($default),)+)+ given: Vec::new() }
+            }
+        }
+
+        impl Settings {
+            fn assign(&mut self, name: &str, text: &str) -> Result<(), String> {
+                match name {
+                    $($(stringify!($name) => self.$field = Value::parse(text, &mut Vec::new())?,)+)+
+                    _ => {}
+                }
+                Ok(())
+            }
+        }
+    };
+}
+
+fn default<T: Value>(text: &str) -> T {
+    T::parse(text, &mut Vec::new()).expect("a default in the table is a valid value")
+}
+
+impl Settings {
+    /// The settings that were given a value, by full name: what the recording keeps.
+    pub fn stored(&self) -> Vec<(String, String)> {
+        let pair =
+            |(name, text): &(&str, String)| (format!("{}{name}", crate::PREFIX), text.clone());
+        self.given.iter().map(pair).collect()
+    }
+
+    /// The settings of the run that [`stored`](Self::stored) these. Names and values that only
+    /// another version understands keep their defaults.
+    pub fn from_stored(stored: &[(String, String)]) -> Self {
+        let mut settings = Self::default();
+        for (name, text) in stored {
+            if let Some(definition) = Definition::named(&bare_name(name)) {
+                settings.set(definition, text).ok();
+            }
+        }
+        settings
+    }
+
+    /// Gives a setting a value, or says what was expected and changes nothing.
+    pub fn set(&mut self, definition: &Definition, text: &str) -> Result<(), String> {
+        definition.validate(text)?;
+        self.assign(definition.name, text.trim())?;
+        self.given.retain(|(name, _)| *name != definition.name);
+        self.given.push((definition.name, text.trim().to_owned()));
+        Ok(())
+    }
+
+    /// The value of a setting as it was given, or its default.
+    pub fn text_of(&self, definition: &Definition) -> &str {
+        self.given_text(definition).unwrap_or(definition.default)
+    }
+
+    /// The value of a setting, if it was given one.
+    pub fn given_text(&self, definition: &Definition) -> Option<&str> {
+        self.given.iter().find(|(name, _)| *name == definition.name).map(|(_, text)| text.as_str())
+    }
+}
+
+type List = Vec<String>;
+
+settings! {
+    Works {
+        General {
+            ENABLED enabled: bool = "true", "Record at all. When off, a rewritten program runs as the original does and writes nothing";
+            MODE mode: Mode = "trace", "trace, or coverage (which turns the trace and the profile off); sampling and causal are not supported yet";
+            TRACE trace: bool = "true", "Write the Perfetto trace";
+            PROFILE profile: bool = "true", "Write the call-tree profile";
+            USE_CODE_COVERAGE use_code_coverage: bool = "true", "Write the coverage of files that were rewritten with --coverage";
+            VERBOSE verbose: i32 = "0", "How much to say on stderr: below 0 only warnings and errors, above 0 also the settings";
+            DEBUG debug: bool = "false", "The same as a VERBOSE of 3";
+        }
+        Recording {
+            THROTTLE throttle: Throttle = "auto", "Mute functions that prove hot and tiny: on, off, or auto (on unless the file was rewritten with a size flag)";
+            INSTRUMENTATION_INTERVAL instrumentation_interval: NonZeroU32 = "1", "Record only every Nth call of each function on each thread";
+            INIT_ENABLED init_enabled: bool = "true", "Record functions from the start. When off, from rocprofsys_user_start_trace";
+            TRACE_DELAY trace_delay: Duration = "0", "Seconds before anything is collected";
+            TRACE_DURATION trace_duration: Duration = "0", "Seconds for which events are collected; 0 is to the end";
+            TRACE_PERIODS trace_periods: Periods = "", "Further windows, one after another, each as delay:duration[:repeat[:clock]]";
+            TRACE_PERIOD_CLOCK_ID trace_period_clock_id: WindowClock = "CLOCK_REALTIME", "The clock of the windows: realtime, monotonic, cputime, monotonic_raw, realtime_coarse, monotonic_coarse or boottime";
+            ENABLE_CATEGORIES enable_categories: Categories = "", "Record only these categories, such as host or user";
+            DISABLE_CATEGORIES disable_categories: Categories = "", "Record all but these categories";
+            RECORDING_LIMIT_MB recording_limit_mb: u32 = "4096", "The most that one process's recording takes on disk; 0 is no limit";
+            PERFETTO_FILL_POLICY perfetto_fill_policy: FillPolicy = "discard", "What goes at that limit: the newest events (discard) or the oldest (ring_buffer)";
+            CLOCK clock: ClockChoice = "auto", "The source of time stamps: tsc, kernel, or auto (the time stamp counter where it can be trusted)";
+            ENABLE_SIGNAL_HANDLER enable_signal_handler: bool = "true", "Write the outputs when a signal ends the program";
+            TMPDIR tmpdir: String = "", "The folder of the live buffers, which must be local to the node; empty lets the runtime choose";
+        }
+        Trace {
+            PERFETTO_FILE perfetto_file: String = "perfetto-trace.proto", "The name of the trace. With a folder in it, OUTPUT_PATH and OUTPUT_PREFIX do not apply";
+            TRACE_BUDGET_MB trace_budget_mb: u32 = "256", "The size past which the export drops the shortest slices; 0 is no limit";
+            PERFETTO_ANNOTATIONS perfetto_annotations: bool = "true", "Attach annotations to slices";
+        }
+        Profile {
+            TIMEMORY_COMPONENTS timemory_components: Components = "wall_clock", "What to measure for each region; each component gets its own files";
+            FLAT_PROFILE flat_profile: bool = "false", "One row for each function, whoever called it";
+            TIMELINE_PROFILE timeline_profile: bool = "false", "One row for each call";
+            COLLAPSE_THREADS collapse_threads: bool = "false", "Merge equal call paths of different threads";
+            MAX_DEPTH max_depth: u32 = "65535", "The deepest level of the call tree that is shown";
+            MAX_WIDTH max_width: u32 = "120", "The widest label in the text table";
+            TIMING_UNITS timing_units: TimeUnit = "sec", "nsec, usec, msec, sec, min or hr";
+            MEMORY_UNITS memory_units: MemoryUnit = "MB", "B, KB, MB, GB, KiB, MiB or GiB";
+            PRECISION precision: i32 = "-1", "Decimals in the text table; negative is automatic";
+            TIMING_PRECISION timing_precision: i32 = "6", "Decimals of times; negative follows PRECISION";
+            MEMORY_PRECISION memory_precision: i32 = "-1", "Decimals of sizes; negative follows PRECISION";
+            FILE_OUTPUT file_output: bool = "true", "Write the profile to files";
+            TEXT_OUTPUT text_output: bool = "true", "Write the profile as a text table";
+            JSON_OUTPUT json_output: bool = "true", "Write the profile's rows as JSON";
+            TREE_OUTPUT tree_output: bool = "true", "Write the profile's tree as JSON, which is what Hatchet reads";
+            COUT_OUTPUT cout_output: bool = "false", "Print the text table on stdout";
+        }
+        Output {
+            OUTPUT_PATH output_path: String = "rocprofsys-%tag%-output", "The output folder; may hold placeholders";
+            OUTPUT_PREFIX output_prefix: String = "", "What the name of each output starts with; may hold placeholders and folders";
+            TIME_OUTPUT time_output: bool = "true", "Put the outputs in a subfolder named after the time of launch";
+            TIME_FORMAT time_format: String = "%F_%H.%M", "That subfolder's name, as for strftime";
+            USE_PID use_pid: bool = "true", "End each name with the process id. A rank's names always end with the rank";
+        }
+        Config {
+            CONFIG_FILE config_file: String = "", "Config files, separated by : or ;. Empty reads ~/.rocprof-sys.cfg and ~/.rocprof-sys.json if they exist";
+            STRICT_CONFIG strict_config: bool = "true", "An unknown name in a text config file is an error, not a warning";
+            SUPPRESS_CONFIG suppress_config: bool = "false", "Read no config file";
+            SUPPRESS_PARSING suppress_parsing: bool = "false", "Take no setting from the environment but those of this group";
+        }
+    }
+    NotNeeded {
+        General {
+            MONOCHROME: bool = "true", "Messages are never coloured";
+            DL_VERBOSE: i32 = "0", "There is no separate loader; VERBOSE covers everything";
+            CI: bool = "false", "There are no extra self-checks";
+            NUM_THREADS_HINT: i64 = "1", "Each thread gets its buffer when it starts, with no limit";
+            THREAD_POOL_SIZE: i64 = "1", "The export runs in a process of its own";
+            SAMPLING_ALLOCATOR_SIZE: i64 = "8", "There is no such allocator";
+            USE_TEMPORARY_FILES: bool = "true", "Events always go to disk as the run proceeds";
+        }
+        Trace {
+            PERFETTO_BUFFER_SIZE_KB: i64 = "1024000", "The trace is not held in memory; RECORDING_LIMIT_MB and TRACE_BUDGET_MB limit its size";
+            PERFETTO_SHMEM_SIZE_HINT_KB: i64 = "4096", "Perfetto's shared memory is not used";
+        }
+    }
+    NotYet {
+        General {
+            USE_ROCPD: bool = "false", "Write an SQLite database";
+        }
+        Trace {
+            PERFETTO_BACKEND: String = "inprocess", "Send the trace to Perfetto's daemon (system, all)";
+            PERFETTO_COMBINE_TRACES: bool = "false", "Gather the traces of all ranks in one file";
+        }
+        Profile {
+            COLLAPSE_PROCESSES: bool = "false", "Merge equal call paths of different ranks";
+            NODE_COUNT: i64 = "0", "Merge the ranks into this many groups";
+            WIDTH: i32 = "-1", "The width of a column of numbers";
+            TIMING_WIDTH: i32 = "-1", "The width of a column of times";
+            MEMORY_WIDTH: i32 = "-1", "The width of a column of sizes";
+            SCIENTIFIC: bool = "false", "Numbers in scientific notation";
+            TIMING_SCIENTIFIC: bool = "false", "Times in scientific notation";
+            MEMORY_SCIENTIFIC: bool = "false", "Sizes in scientific notation";
+            DIFF_OUTPUT: bool = "false", "Compare with an earlier profile";
+            INPUT_PATH: String = "", "The folder of that profile";
+            INPUT_PREFIX: String = "", "The prefix of that profile";
+            PAPI_EVENTS: List = "", "Hardware counters to read";
+            PAPI_MULTIPLEXING: bool = "false", "Let the counters share the hardware";
+            NETWORK_INTERFACE: String = "", "The interface whose traffic is counted";
+        }
+        Wrappers {
+            USE_MPIP: bool = "false", "Trace MPI calls";
+            USE_OMPT: bool = "false", "Trace OpenMP through its tools interface";
+            USE_KOKKOSP: bool = "false", "Trace Kokkos through its tools interface";
+            KOKKOSP_PREFIX: String = "", "What Kokkos labels start with";
+            KOKKOSP_NAME_LENGTH_MAX: i64 = "0", "Drop Kokkos regions with longer names";
+            KOKKOSP_DEEP_COPY: bool = "false", "Trace Kokkos deep copies";
+            KOKKOSP_KERNEL_LOGGER: bool = "false", "Log Kokkos kernels";
+            TRACE_THREAD_LOCKS: bool = "false", "Trace pthread mutexes";
+            TRACE_THREAD_RW_LOCKS: bool = "false", "Trace pthread read-write locks";
+            TRACE_THREAD_SPIN_LOCKS: bool = "false", "Trace pthread spin locks";
+            TRACE_THREAD_BARRIERS: bool = "false", "Trace pthread_barrier_wait";
+            TRACE_THREAD_JOIN: bool = "false", "Trace pthread_join";
+        }
+        Sampling {
+            USE_SAMPLING: bool = "false", "Sample call stacks";
+            SAMPLING_FREQ: f64 = "300", "Samples a second";
+            SAMPLING_DELAY: f64 = "0", "Seconds before the first sample";
+            SAMPLING_DURATION: f64 = "0", "Seconds of sampling";
+            SAMPLING_TIDS: List = "", "The threads to sample";
+            SAMPLING_INCLUDE_INLINES: bool = "false", "Give inlined calls frames of their own";
+            SAMPLING_KEEP_INTERNAL: bool = "true", "Keep the profiler's own frames";
+            SAMPLING_CPUTIME: bool = "false", "Sample by CPU time";
+            SAMPLING_CPUTIME_FREQ: f64 = "-1", "SAMPLING_FREQ for that timer";
+            SAMPLING_CPUTIME_DELAY: f64 = "-1", "SAMPLING_DELAY for that timer";
+            SAMPLING_CPUTIME_TIDS: List = "", "SAMPLING_TIDS for that timer";
+            SAMPLING_CPUTIME_SIGNAL: i32 = "27", "The signal of that timer";
+            SAMPLING_REALTIME: bool = "false", "Sample by real time";
+            SAMPLING_REALTIME_FREQ: f64 = "-1", "SAMPLING_FREQ for that timer";
+            SAMPLING_REALTIME_DELAY: f64 = "-1", "SAMPLING_DELAY for that timer";
+            SAMPLING_REALTIME_TIDS: List = "", "SAMPLING_TIDS for that timer";
+            SAMPLING_REALTIME_SIGNAL: i32 = "34", "The signal of that timer";
+            SAMPLING_OVERFLOW: bool = "false", "Sample when a counter overflows";
+            SAMPLING_OVERFLOW_EVENT: String = "perf::PERF_COUNT_HW_CACHE_REFERENCES", "That counter";
+            SAMPLING_OVERFLOW_FREQ: f64 = "-1", "Events between two samples";
+            SAMPLING_OVERFLOW_TIDS: List = "", "SAMPLING_TIDS for that counter";
+            SAMPLING_OVERFLOW_SIGNAL: i32 = "35", "The signal of that counter";
+            USE_PROCESS_SAMPLING: bool = "false", "Sample the memory and CPU use of the process";
+            PROCESS_SAMPLING_FREQ: f64 = "0", "Such samples a second";
+            PROCESS_SAMPLING_DELAY: f64 = "0", "Seconds before the first of them";
+            PROCESS_SAMPLING_DURATION: f64 = "-1", "Seconds for which they are taken";
+            CPU_FREQ_ENABLED: bool = "false", "Sample the host's counters";
+            SAMPLING_CPUS: List = "none", "The CPUs whose frequency is sampled";
+        }
+        Causal {
+            USE_CAUSAL: bool = "false", "Run causal experiments";
+            CAUSAL_MODE: String = "function", "Speed up a function or a line";
+            CAUSAL_BACKEND: String = "auto", "Sample with perf or a timer";
+            CAUSAL_DELAY: f64 = "0", "Seconds before the first experiment";
+            CAUSAL_DURATION: f64 = "0", "Seconds of experiments";
+            CAUSAL_RANDOM_SEED: String = "0", "The seed for the choice of speed-ups";
+            CAUSAL_END_TO_END: bool = "false", "One experiment for the whole run";
+            CAUSAL_FIXED_SPEEDUP: List = "", "The speed-ups to choose from";
+            CAUSAL_FILE: String = "experiments", "The name of the results";
+            CAUSAL_FILE_RESET: bool = "false", "Replace earlier results";
+            CAUSAL_BINARY_SCOPE: String = "%MAIN%", "The binaries to experiment in";
+            CAUSAL_SOURCE_SCOPE: String = "", "The source files to experiment in";
+            CAUSAL_FUNCTION_SCOPE: String = "", "The functions to experiment in";
+            CAUSAL_BINARY_EXCLUDE: String = "", "The binaries to leave out";
+            CAUSAL_SOURCE_EXCLUDE: String = "", "The source files to leave out";
+            CAUSAL_FUNCTION_EXCLUDE: String = "", "The functions to leave out";
+            CAUSAL_FUNCTION_EXCLUDE_DEFAULTS: bool = "true", "Leave out functions with reserved names";
+        }
+        Gpu {
+            USE_ROCM: bool = "false", "Trace ROCm calls, kernels and copies";
+            ROCM_DOMAINS: List = "hip_runtime_api,marker_api,kernel_dispatch,memory_copy,scratch_memory", "The parts of ROCm to trace";
+            ROCM_GROUP_BY_QUEUE: bool = "false", "A track for each queue, not each stream";
+            ROCM_EVENTS: List = "", "GPU counters to read";
+            USE_RCCLP: bool = "false", "Trace RCCL calls";
+            USE_AMD_SMI: bool = "false", "Sample the GPUs' load, temperature, power and memory";
+            AMD_SMI_METRICS: List = "busy,temp,power,mem_usage", "Which of those";
+            SAMPLING_GPUS: List = "all", "The GPUs to sample";
+        }
+    }
+}
