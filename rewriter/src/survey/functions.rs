@@ -31,7 +31,7 @@ pub(super) fn assemble<'input>(
             uses[part].is_in_data = true;
         }
     }
-    let roles = joining::roles(&frames, &parts, &scan, &uses);
+    let roles = joining::roles(input, &frames, &parts, &scan, &uses);
 
     let mut functions = second_entries(&parts);
     for (index, part) in parts.all.iter_mut().enumerate() {

@@ -9,6 +9,9 @@
 
 use super::parts::Parts;
 use super::scan::{LinkKind, Scan};
+use super::tables::Format;
+use crate::address::OldAddress;
+use crate::input::Input;
 use crate::unwind::{Fde, Frames};
 
 /// What a part is.
@@ -26,7 +29,7 @@ pub(super) enum Role {
 pub(super) struct Uses {
     pub is_called: bool,
     pub is_address_taken: bool,
-    /// Whether a word of a fixed executable's data holds its address, as a jump table's may too.
+    /// Whether a word of a fixed executable's data holds its address.
     pub is_in_data: bool,
     /// A part that jumps into it, or else one into whose middle it jumps.
     neighbour: Option<u32>,
@@ -77,8 +80,14 @@ impl Uses {
     }
 }
 
-pub(super) fn roles(frames: &Frames, parts: &Parts, scan: &Scan, uses: &[Uses]) -> Vec<Role> {
-    let joiner = Joiner { frames, parts, scan, uses };
+pub(super) fn roles(
+    input: &Input,
+    frames: &Frames,
+    parts: &Parts,
+    scan: &Scan,
+    uses: &[Uses],
+) -> Vec<Role> {
+    let joiner = Joiner { input, frames, parts, scan, uses };
     let direct: Vec<Role> = (0..uses.len()).map(|part| joiner.role(part)).collect();
     // A function split in three has a part whose neighbour is a part too.
     let resolve = |mut role| {
@@ -95,6 +104,7 @@ pub(super) fn roles(frames: &Frames, parts: &Parts, scan: &Scan, uses: &[Uses]) 
 }
 
 struct Joiner<'a> {
+    input: &'a Input,
     frames: &'a Frames<'a>,
     parts: &'a Parts<'a>,
     scan: &'a Scan,
@@ -111,7 +121,7 @@ impl Joiner<'_> {
         }
         let fde = fde_of(self.frames, self.parts, index);
         if is_named_as_cold || fde.is_some_and(|fde| !fde.starts_like_function) {
-            return self.parent(uses).map_or(Role::Orphan, Role::PartOf);
+            return self.parent(index).map_or(Role::Orphan, Role::PartOf);
         }
         match uses.predecessor {
             Some(parent) if self.looks_split_from(index, parent as usize) => Role::PartOf(parent),
@@ -119,9 +129,10 @@ impl Joiner<'_> {
         }
     }
 
-    fn parent(&self, uses: &Uses) -> Option<u32> {
+    fn parent(&self, index: usize) -> Option<u32> {
+        let uses = &self.uses[index];
         let is_linked = uses.is_jumped_to_by_predecessor || uses.is_entwined;
-        let by_table = |&part: &u32| self.scan.has_table(part as usize);
+        let by_table = |&part: &u32| self.table_entry(part as usize, index).is_some();
         let predecessor = uses.predecessor;
         predecessor.filter(|_| is_linked).or(uses.neighbour).or(predecessor.filter(by_table))
     }
@@ -131,16 +142,30 @@ impl Joiner<'_> {
         if uses.is_entwined {
             return true;
         }
-        if uses.is_address_taken || uses.is_jumped_to_by_others {
-            return false;
-        }
         // Most linkers gather the cold parts before all other code. And an entry probe in a cold
         // part would overwrite its parent's red zone, so there the doubt goes the other way.
-        let contents = &self.scan.contents[parent];
-        let is_reached =
-            (uses.is_jumped_to_by_predecessor && !uses.is_in_data) || self.scan.has_table(parent);
-        (is_reached && (index < parent || contents.uses_red_zone))
+        let is_apart = index < parent || self.scan.contents[parent].uses_red_zone;
+        if is_apart && self.table_entry(parent, index) == Some(self.parts.all[index].range.start) {
+            return true;
+        }
+        if uses.is_address_taken || uses.is_in_data || uses.is_jumped_to_by_others {
+            return false;
+        }
+        (uses.is_jumped_to_by_predecessor && is_apart)
             || (uses.is_branched_to_by_predecessor && index != parent + 1)
+    }
+
+    /// Where a jump table of one part first leads into the other.
+    fn table_entry(&self, from: usize, to: usize) -> Option<OldAddress> {
+        let (own, other) = (&self.parts.all[from].range, &self.parts.all[to].range);
+        self.scan.tables_of(from).find_map(|start| {
+            Format::ALL.into_iter().find_map(|format| {
+                // The end of a part stands for a case that cannot happen.
+                let mut targets = format.targets(self.input, start);
+                let first_other = targets.find(|target| !(own.start..=own.end).contains(target));
+                first_other.filter(|target| other.contains(target))
+            })
+        })
     }
 }
 

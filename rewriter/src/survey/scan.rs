@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::Obstacle;
 use super::instruction::{Flow, STATUS_FLAGS, decoder};
 use super::parts::{Part, Parts};
+use super::tables::Format;
 use crate::address::OldAddress;
 use crate::input::Input;
 use crate::unwind::{Frames, Unwinding};
@@ -61,7 +62,7 @@ pub(crate) struct Scan {
     pub links: Vec<Link>,
     /// Addresses of code outside every part that something refers to.
     pub stray_targets: Vec<OldAddress>,
-    /// A part with an indirect jump, and data that it refers to whose first entry leads into it.
+    /// A part with an indirect jump, and data that it refers to which starts by leading into it.
     pub table_starts: Vec<(u32, OldAddress)>,
     /// Parts with a jump to code outside every part, such as the PLT.
     pub leavers: Vec<u32>,
@@ -87,9 +88,11 @@ impl Scan {
         all
     }
 
-    /// Whether the part seems to jump through a table.
-    pub fn has_table(&self, part: usize) -> bool {
-        self.table_starts.binary_search_by_key(&part, |&(user, _)| user as usize).is_ok()
+    /// Where the jump tables of a part seem to start.
+    pub fn tables_of(&self, part: usize) -> impl Iterator<Item = OldAddress> {
+        let first = self.table_starts.partition_point(|&(user, _)| (user as usize) < part);
+        let own = self.table_starts[first..].iter().take_while(move |it| it.0 as usize == part);
+        own.map(|&(_, start)| start)
     }
 }
 
@@ -307,16 +310,15 @@ impl<'a, 'input> Scanner<'a, 'input> {
 
     fn note_table_starts(&mut self) {
         for &start in &self.data {
-            let first = self.input.bytes_from(start).and_then(|bytes| bytes.first_chunk());
-            let relative = first.map(|first| start.offset(i32::from_le_bytes(*first).into()));
             let leads_inside = |entry: OldAddress| {
                 entry > self.range.start
                     && self.starts_instruction.get((entry - self.range.start) as usize)
                         == Some(&true)
             };
-            if relative.is_some_and(leads_inside)
-                || self.input.pointer_at(start).is_some_and(leads_inside)
-            {
+            // The first cases may lie in a cold part.
+            let is_table =
+                |format: Format| format.targets(self.input, start).take(4).any(leads_inside);
+            if Format::ALL.into_iter().any(is_table) {
                 self.found.table_starts.push((self.index, start));
             }
         }

@@ -6,6 +6,7 @@
 
 use super::Body;
 use crate::address::OldAddress;
+use crate::input::Input;
 
 /// After this many entries in a row that lead out of the function, the table has ended.
 const MAX_FOREIGN_RUN: usize = 256;
@@ -19,11 +20,29 @@ pub(crate) enum Format {
 }
 
 impl Format {
+    pub const ALL: [Self; 2] = [Self::Relative, Self::Pointer];
+
     pub fn entry_size(self) -> u64 {
         match self {
             Self::Relative => 4,
             Self::Pointer => 8,
         }
+    }
+
+    /// What a table at `base` would lead to, for as long as that is code.
+    pub fn targets(self, input: &Input, base: OldAddress) -> impl Iterator<Item = OldAddress> {
+        (0..).map_while(move |index| self.target(input, base, base + index * self.entry_size()))
+    }
+
+    fn target(self, input: &Input, base: OldAddress, slot: OldAddress) -> Option<OldAddress> {
+        let target = match self {
+            Self::Relative => {
+                base.offset(i32::from_le_bytes(*input.bytes_from(slot)?.first_chunk()?).into())
+            }
+            Self::Pointer => input.pointer_at(slot)?,
+        };
+        // The label of a case that cannot happen may be the end of the section.
+        (input.is_code(target) || input.is_code(target.offset(-1))).then_some(target)
     }
 }
 
@@ -106,18 +125,11 @@ impl JumpTable {
         if !input.is_constant(slot) {
             return None;
         }
-        let target = match self.format {
-            Format::Relative => self.base.offset(i32::from_le_bytes(*bytes.first_chunk()?).into()),
-            Format::Pointer
-                if bytes == [0; 8] && input.relocations_in(slot..slot + 8).is_empty() =>
-            {
-                return Some(Entry::Foreign(OldAddress(0)));
-            }
-            Format::Pointer => input.pointer_at(slot)?,
-        };
-        // The label of a case that cannot happen may be the end of the section.
-        let is_code = input.is_code(target) || input.is_code(target.offset(-1));
-        is_code.then(|| body.index_of(target).map_or(Entry::Foreign(target), Entry::Own))
+        if bytes == [0; 8] && input.relocations_in(slot..slot + 8).is_empty() {
+            return Some(Entry::Foreign(OldAddress(0)));
+        }
+        let target = self.format.target(input, self.base, slot)?;
+        Some(body.index_of(target).map_or(Entry::Foreign(target), Entry::Own))
     }
 
     pub fn targets(&self) -> impl Iterator<Item = u32> {
