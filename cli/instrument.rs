@@ -1,3 +1,7 @@
-//! rocprof-sys-instrument.
+//! `rocprof-sys-instrument`: rewrites a program so that it records its own calls.
 
-fn main() {}
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    rocprof_sys_instrumenter::run(std::env::args_os().collect())
+}
