@@ -1,3 +1,5 @@
-//! rocprof-sys-runtime.
+//! The runtime library, `librocprof-sys.so.1`. `build.rs` links this target as a shared library.
 
-fn main() {}
+#![no_main]
+
+extern crate rocprof_sys_runtime;

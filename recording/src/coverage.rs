@@ -196,7 +196,9 @@ mod tests {
             let at = random.usize(..bytes.len());
             bytes[at] = random.u8(..);
             if let Some(table) = Table::decode(&bytes) {
-                assert!(table.points.0.iter().all(|point| (point.file as usize) < table.files.len()));
+                assert!(
+                    table.points.0.iter().all(|point| (point.file as usize) < table.files.len())
+                );
             }
         }
     }

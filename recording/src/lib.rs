@@ -9,6 +9,7 @@ pub mod block;
 pub mod coverage;
 mod events;
 mod index;
+pub mod live;
 pub mod module;
 mod muting_history;
 mod packer;

@@ -117,8 +117,9 @@ impl Recording {
         let mut buffer = Vec::new();
         for block in blocks {
             let header = block.header;
-            // The process went on, so its `exec` failed.
-            self.end.take_if(|end| end.cause == EndCause::Exec && is_file);
+            // The process went on: its `exec` failed, or it survived a `SIGABRT`.
+            let is_resumed = header.kind == Process::KIND;
+            self.end.take_if(|end| is_file && (is_resumed || end.cause == EndCause::Exec));
             if header.kind == block::EVENTS {
                 let stored = Stored { source: self.sources.len(), block };
                 self.events.entry(header.thread).or_default().push(stored);

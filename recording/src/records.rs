@@ -212,6 +212,14 @@ record! {
     }
 }
 
+record! {
+    /// The process was killed, and all that its live file held has been appended since.
+    Recovered {
+        /// When the calls that were open are taken to have ended.
+        time: u64,
+    }
+}
+
 macro_rules! kinds {
     ($($record:ident = $kind:literal,)*) => {
         $(impl Record for $record {
@@ -234,4 +242,5 @@ kinds! {
     Muting = 7,
     Note = 8,
     End = 9,
+    Recovered = 20,
 }

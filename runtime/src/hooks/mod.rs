@@ -1,0 +1,91 @@
+//! The functions of libc that the runtime must know of: those that end the program, start a child in
+//! its memory, or change how it takes signals. Each hook goes on to the original.
+
+mod counter;
+mod exits;
+mod got;
+mod signals;
+pub(crate) mod vfork;
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+use got::Hook;
+
+use crate::image::Image;
+use crate::session::{self, Session};
+use crate::shelter;
+
+/// Defines a list of hooks, each of which calls a function with the arguments and then jumps to the
+/// original. That works for any integer arguments, variadic ones too, and the original sees its real
+/// caller.
+macro_rules! before {
+    ($list:ident: $($name:literal => $function:path,)*) => {
+        pub(super) static $list: &[crate::hooks::got::Hook] = &[$({
+            static ORIGINAL: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+            #[unsafe(naked)]
+            unsafe extern "C" fn replacement() {
+                std::arch::naked_asm!(
+                    ".cfi_startproc",
+                    "endbr64",
+                    ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax",
+                    "push \\register",
+                    ".cfi_adjust_cfa_offset 8",
+                    ".endr",
+                    "call {function}",
+                    ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi",
+                    "pop \\register",
+                    ".cfi_adjust_cfa_offset -8",
+                    ".endr",
+                    "jmp qword ptr [rip + {original}]",
+                    ".cfi_endproc",
+                    function = sym $function,
+                    original = sym ORIGINAL,
+                )
+            }
+            crate::hooks::got::Hook { name: $name, replacement, original: &ORIGINAL }
+        },)*];
+    };
+}
+use before;
+
+fn all(session: &Session) -> Vec<&'static Hook> {
+    let signals = if session.settings.enable_signal_handler { signals::HOOKS } else { &[] };
+    [exits::HOOKS, vfork::HOOKS, counter::HOOKS, signals].into_iter().flatten().collect()
+}
+
+/// How many images are patched, which holds for as long as none was unloaded since.
+static PATCHED: AtomicUsize = AtomicUsize::new(0);
+static UNLOADED: AtomicU64 = AtomicU64::new(0);
+
+pub(crate) fn start(session: &Session, images: &[Image], unloaded: u64) {
+    got::find_originals(images, &all(session));
+    patch_new(images, unloaded);
+    exits::start();
+    if session.settings.enable_signal_handler {
+        signals::start();
+    }
+}
+
+/// Patches the images that were loaded since the last call. The arguments are [`Image::all`]'s.
+pub(crate) fn patch_new(images: &[Image], unloaded: u64) {
+    let Some(session) = session::current() else { return };
+    let patched = PATCHED.swap(images.len(), Ordering::Relaxed);
+    let is_same_list = UNLOADED.swap(unloaded, Ordering::Relaxed) == unloaded;
+    let hooks = all(session);
+    let new = images.iter().skip(if is_same_list { patched } else { 0 });
+    new.filter(|image| !image.is_runtime()).for_each(|image| got::patch(image, &hooks));
+}
+
+/// The `_init` of nearly every library calls this weak symbol, for the sake of `gprof`, whose own
+/// definition in an executable comes first. So the runtime learns of a library between its relocation
+/// and its constructors, with no wrapper for `dlopen`, which would change whose run path is searched.
+#[cfg_attr(not(test), unsafe(no_mangle))]
+#[cfg_attr(test, expect(dead_code))]
+extern "C" fn __gmon_start__() {
+    if session::current().is_some() {
+        shelter::run(|| {
+            let (images, unloaded) = Image::all();
+            patch_new(&images, unloaded);
+        });
+    }
+}

@@ -1,0 +1,144 @@
+//! The probe: the only code that runs for every event.
+//!
+//! It gets the tag in `ecx`, keeps everything but `rcx` and the flags, and uses 24 bytes of stack. It
+//! takes no lock, and a signal handler with probes of its own may interrupt it anywhere:
+//!
+//! 1. One unlocked `xadd` on the [`Cursor`](crate::buffer::Cursor) reserves a slot. The result is
+//!    negative if the buffer is full, or if a fork has wiped the cursor.
+//! 2. An `or` of the tag into the zeroed slot commits it. If a handler drained the buffer in between,
+//!    the drain has poisoned the slot. Then the result is negative, and the probe starts again.
+//!
+//! A slot stays poisoned, so the interrupted probe may come back at any time, or never.
+
+use std::arch::{asm, naked_asm};
+use std::mem::offset_of;
+
+use rocprof_sys_recording::probe::{Kind, SiteId, Slot, frame_of};
+
+use crate::buffer::Cursor;
+use crate::clock::{self, Source};
+use crate::local::Local;
+use crate::{shelter, thread};
+
+/// Defines a probe, given the code that reads its clock into `rdx` and may change `rax` and `rsi`.
+macro_rules! probe {
+    ($name:ident, [$($read_clock:literal),* $(,)?], $($operands:tt)*) => {
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            naked_asm!(
+                ".cfi_startproc",
+                "endbr64",
+                "push rax", ".cfi_adjust_cfa_offset 8",
+                "push rdx", ".cfi_adjust_cfa_offset 8",
+                "push rsi", ".cfi_adjust_cfa_offset 8",
+                "2:",
+                $($read_clock,)*
+                "mov rsi, qword ptr [rip + runtime_local@GOTTPOFF]",
+                "mov rsi, qword ptr fs:[rsi + {cursor}]",
+                "test rsi, rsi",
+                "jz 4f",
+                "movabs rax, {step}",
+                "xadd [rsi], rax",
+                "js 4f",
+                "shl rax, 16",
+                "shr rax, 16",
+                "lea rsi, [rsp + 40]",
+                "shr rsi, 3",
+                "mov [rax + {time}], rdx",
+                "mov [rax + {frame}], esi",
+                "or [rax + {tag}], ecx",
+                "js 2b",
+                "3:",
+                ".cfi_remember_state",
+                "pop rsi", ".cfi_adjust_cfa_offset -8",
+                "pop rdx", ".cfi_adjust_cfa_offset -8",
+                "pop rax", ".cfi_adjust_cfa_offset -8",
+                "ret",
+                ".cfi_restore_state",
+                "4:",
+                "mov rsi, qword ptr [rip + runtime_local@GOTTPOFF]",
+                "cmp byte ptr fs:[rsi + {is_inside}], 0",
+                "jne 3b",
+                "push rdi", ".cfi_adjust_cfa_offset 8",
+                "push rcx", ".cfi_adjust_cfa_offset 8",
+                "push rdx", ".cfi_adjust_cfa_offset 8",
+                "mov rdi, rsp",
+                "lea rsi, [rip + {slow_path}]",
+                "call {switch}",
+                "add rsp, 16", ".cfi_adjust_cfa_offset -16",
+                "pop rdi", ".cfi_adjust_cfa_offset -8",
+                "jmp 3b",
+                ".cfi_endproc",
+                cursor = const offset_of!(Local, probe_cursor),
+                is_inside = const offset_of!(Local, is_inside),
+                step = const Cursor::STEP,
+                time = const offset_of!(Slot, time),
+                frame = const offset_of!(Slot, frame),
+                tag = const offset_of!(Slot, tag),
+                slow_path = sym slow_path,
+                switch = sym shelter::switch,
+                $($operands)*
+            )
+        }
+    };
+}
+
+probe!(with_counter, ["rdtsc", "shl rdx, 32", "or rdx, rax"],);
+
+// A real system call: the vDSO reads the counter too, and promises nothing about the registers.
+probe!(
+    with_kernel_clock,
+    [
+        "push rdi", ".cfi_adjust_cfa_offset 8",
+        "push rcx", ".cfi_adjust_cfa_offset 8",
+        "push r11", ".cfi_adjust_cfa_offset 8",
+        "sub rsp, 16", ".cfi_adjust_cfa_offset 16",
+        "mov edi, {monotonic}", "mov rsi, rsp", "mov eax, {clock_gettime}",
+        "syscall",
+        "imul rax, [rsp], 1000000000",
+        "add rax, [rsp + 8]",
+        "mul qword ptr [rip + {scale}]",
+        "shld rdx, rax, 32",
+        "add rdx, [rip + {offset}]",
+        "add rsp, 16", ".cfi_adjust_cfa_offset -16",
+        "pop r11", ".cfi_adjust_cfa_offset -8",
+        "pop rcx", ".cfi_adjust_cfa_offset -8",
+        "pop rdi", ".cfi_adjust_cfa_offset -8",
+    ],
+    monotonic = const libc::CLOCK_MONOTONIC,
+    clock_gettime = const libc::SYS_clock_gettime,
+    scale = sym clock::KERNEL_SCALE,
+    offset = sym clock::KERNEL_OFFSET,
+);
+
+/// The program's stack, from where a probe's slow path left it up to the site.
+#[repr(C)]
+struct Pushed {
+    time: u64,
+    tag: u64,
+    /// Four registers, the return address, and the `rcx` that the site's stub saved.
+    _saved: [u64; 6],
+}
+
+extern "C" fn slow_path(pushed: &Pushed) {
+    let frame = frame_of(std::ptr::from_ref(pushed).wrapping_add(1).addr() as u64);
+    let slot = Slot { time: pushed.time, frame, tag: pushed.tag as u32 };
+    shelter::guarded(|| thread::record(&[slot]));
+}
+
+/// The probe for the clock in use.
+pub(crate) fn address() -> usize {
+    let probe = match clock::source() {
+        Source::Counter => with_counter as *const (),
+        Source::Kernel => with_kernel_clock as *const (),
+    };
+    probe.addr()
+}
+
+/// Records an event of the calling thread, as fast as a site does. Safe in a signal handler.
+#[inline]
+pub(crate) fn record(kind: Kind, site: SiteId) {
+    // SAFETY: this is the probe's calling convention. With no stub's push before the call, the frame
+    // comes out one word higher, which is still at or below this function's return address.
+    unsafe { asm!("call {}", in(reg) address(), inout("ecx") kind.tag(site) => _) };
+}

@@ -1,0 +1,158 @@
+//! The start of the runtime, and what it settles for the process and all its forked children.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use rocprof_sys_recording::records::{self, Clock};
+use rocprof_sys_recording::site_table::Preamble;
+use rocprof_sys_settings::{self as settings, Claim, Settings};
+
+use crate::image::Image;
+use crate::live_file::Folder;
+use crate::modules::{self, Rewritten};
+use crate::process::Process;
+use crate::{clock, console, exporter, hooks, shelter, signal, threads, wiped};
+
+static SESSION: OnceLock<Session> = OnceLock::new();
+
+pub(crate) struct Session {
+    pub(crate) settings: Settings,
+    /// The recording of the first process, beside which its children get theirs.
+    pub(crate) claim: Claim,
+    /// The first process, but for its time and live file.
+    pub(crate) record: records::Process,
+    pub(crate) first_clock: Clock,
+    pub(crate) live_folders: Vec<Folder>,
+    pub(crate) report_commands: Vec<PathBuf>,
+}
+
+/// None before the start, and for ever if nothing is recorded.
+#[inline]
+pub(crate) fn current() -> Option<&'static Session> {
+    SESSION.get()
+}
+
+/// Every rewritten file depends on the runtime, so this runs before their constructors.
+#[cfg_attr(not(test), used, unsafe(link_section = ".init_array"))]
+#[cfg_attr(test, expect(dead_code))]
+static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char) = on_load;
+
+unsafe extern "C" fn on_load(count: c_int, arguments: *const *const c_char) {
+    shelter::start();
+    shelter::run(|| {
+        // SAFETY: glibc passes the program's arguments to constructors. The program has had them
+        // already if this is a `dlopen`, and may have removed some.
+        let command = unsafe {
+            let arguments = (0..count as usize).map(|index| arguments.add(index).read());
+            let arguments = arguments.take_while(|argument| !argument.is_null());
+            arguments.map(|text| CStr::from_ptr(text).to_string_lossy().into_owned()).collect()
+        };
+        without_cancellation(|| start(command));
+    });
+}
+
+/// For code that uses `std::fs`, whose calls of libc are cancellation points.
+pub(crate) fn without_cancellation<T>(work: impl FnOnce() -> T) -> T {
+    const PTHREAD_CANCEL_DISABLE: c_int = 1;
+    unsafe extern "C" {
+        safe fn pthread_setcancelstate(state: c_int, old: &mut c_int) -> c_int;
+    }
+    let mut old = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut old);
+    let result = work();
+    pthread_setcancelstate(old, &mut 0);
+    result
+}
+
+fn start(command: Vec<String>) {
+    wiped::start();
+    console::start();
+    let (images, unloaded) = Image::all();
+    let rewritten: Vec<_> = images.iter().filter_map(Rewritten::find).collect();
+    let preambles: Vec<_> = rewritten.iter().map(|module| module.table.preamble()).collect();
+    let Some(session) = Session::new(command, &images, &preambles) else { return };
+    let session = SESSION.get_or_init(|| session);
+
+    threads::start();
+    if Process::start_first(session) {
+        hooks::start(session, &images, unloaded);
+        rewritten.iter().for_each(Rewritten::register);
+    }
+}
+
+impl Session {
+    fn new(command: Vec<String>, images: &[Image], preambles: &[Preamble]) -> Option<Self> {
+        let embedded = apply_defaults(preambles);
+        let process = settings::Process::current(command);
+        let settings::Resolved { settings, messages } = settings::resolve(&process, &embedded);
+        if !settings.enabled {
+            return None;
+        }
+        let job = process.job();
+        // Every rank has the same settings, and one is enough to say what is wrong with them.
+        if job.as_ref().is_none_or(|job| job.rank == 0) {
+            messages.iter().for_each(console::say);
+        }
+        clock::start(settings.clock);
+        let first_clock = clock::read();
+        let claim = Claim::new(&settings, &process).inspect_err(|error| {
+            signal::discard_for(rustix::io::Errno::FBIG);
+            console::warn(format_args!("{error}. The program runs unrecorded"));
+        });
+        let claim = claim.ok()?;
+
+        let path_of = |image: Option<&Image>| image.map(modules::path_of).unwrap_or_default();
+        let report_commands = exporter::candidates(
+            preambles.iter().map(|preamble| preamble.report_command.clone()).collect(),
+            &path_of(images.iter().find(|image| image.is_runtime())),
+            process.environment.get("PATH").unwrap_or_default(),
+        );
+        let live_folders = live_folders(&settings, &process);
+        let record = records::Process {
+            pid: process.pid,
+            parent_pid: process.parent,
+            rank: job.as_ref().map(|job| job.rank),
+            rank_count: job.as_ref().map(|job| job.size),
+            host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            executable: path_of(images.first()),
+            environment: process.environment.iter().map(|(n, v)| (n.into(), v.into())).collect(),
+            command_line: process.command,
+            working_directory: process.directory,
+            settings: settings.stored(),
+            ..records::Process::default()
+        };
+        Some(Self { settings, claim, record, first_clock, live_folders, report_commands })
+    }
+}
+
+/// Puts the embedded variables that are not settings into the environment, and returns the others.
+/// Where files disagree, the first in the search order wins.
+fn apply_defaults(preambles: &[Preamble]) -> Vec<(String, String)> {
+    let mut embedded: Vec<(String, String)> = Vec::new();
+    for (name, value) in preambles.iter().flat_map(|preamble| &preamble.defaults) {
+        let is_variable = !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0');
+        if name.starts_with(settings::PREFIX) {
+            if embedded.iter().all(|(other, _)| other != name) {
+                embedded.push((name.clone(), value.clone()));
+            }
+        } else if is_variable && std::env::var_os(name).is_none() {
+            // SAFETY: this is a constructor; but for a `dlopen`, the program has no other thread yet.
+            unsafe { std::env::set_var(name, value) };
+        }
+    }
+    embedded
+}
+
+/// Memory first. `$TMPDIR` comes last, because on clusters it is often a shared file system.
+fn live_folders(settings: &Settings, process: &settings::Process) -> Vec<Folder> {
+    let folder = |path: &str, is_users_choice| Folder {
+        path: process.directory.join(path),
+        is_users_choice,
+    };
+    if !settings.tmpdir.is_empty() {
+        return vec![folder(&settings::expand(&settings.tmpdir, process, settings), true)];
+    }
+    let temporary = process.environment.get("TMPDIR").filter(|path| !path.is_empty());
+    ["/dev/shm", "/tmp"].into_iter().chain(temporary).map(|path| folder(path, false)).collect()
+}

@@ -1,0 +1,90 @@
+//! The kernel's signal interface. libc's would come back through the runtime's own hooks.
+
+use std::arch::naked_asm;
+use std::ffi::c_int;
+use std::ptr::null;
+
+use rustix::io::Errno;
+
+const SA_RESTORER: u64 = 0x0400_0000;
+const SET_SIZE: usize = size_of::<u64>();
+
+/// The kernel's `struct sigaction`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Action {
+    pub(crate) handler: usize,
+    pub(crate) flags: u64,
+    pub(crate) restorer: usize,
+    pub(crate) mask: u64,
+}
+
+impl Action {
+    /// Runs `handler` with every signal blocked.
+    pub(crate) fn calling(handler: usize, flags: c_int) -> Self {
+        let restorer = (return_from_handler as *const ()).addr() + 1;
+        Self { handler, flags: flags as u64 | SA_RESTORER, restorer, mask: !0 }
+    }
+
+    pub(crate) fn of(signal: c_int) -> Self {
+        exchange(signal, null())
+    }
+
+    /// Returns the action that it replaces.
+    pub(crate) fn install(&self, signal: c_int) -> Self {
+        exchange(signal, self)
+    }
+}
+
+fn exchange(signal: c_int, new: *const Action) -> Action {
+    let mut old = Action::default();
+    // SAFETY: both pointers are null or point to the structure that the kernel expects.
+    unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, new, &raw mut old, SET_SIZE) };
+    old
+}
+
+/// Unwinders know a signal frame by exactly these instructions. They look up the address before the
+/// first, which must belong to no other function.
+#[unsafe(naked)]
+unsafe extern "C" fn return_from_handler() {
+    naked_asm!("nop", "mov rax, {}", "syscall", const libc::SYS_rt_sigreturn)
+}
+
+/// The set that holds only `signal`.
+pub(crate) const fn bit(signal: c_int) -> u64 {
+    1 << (signal - 1)
+}
+
+pub(crate) fn unblock(set: u64) {
+    // SAFETY: the call only reads the set.
+    unsafe {
+        libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_UNBLOCK, &raw const set, 0usize, SET_SIZE)
+    };
+}
+
+/// Sends `signal` to a thread of the process `pid`, or with 0 looks for it. False if there is none.
+pub(crate) fn send(pid: u32, tid: u32, signal: c_int) -> bool {
+    // SAFETY: the call takes no pointer.
+    let result = unsafe { libc::syscall(libc::SYS_tgkill, pid, tid, signal) };
+    result == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ESRCH)
+}
+
+/// Takes back the signal that comes with `error`, and would kill the program outside the shelter.
+pub(crate) fn discard_for(error: Errno) {
+    let set = match error {
+        Errno::PIPE => bit(libc::SIGPIPE),
+        Errno::FBIG => bit(libc::SIGXFSZ),
+        _ => return,
+    };
+    let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only reads the set and the time.
+    unsafe {
+        libc::syscall(
+            libc::SYS_rt_sigtimedwait,
+            &raw const set,
+            0usize,
+            &raw const at_once,
+            SET_SIZE,
+        )
+    };
+}
