@@ -1,3 +1,5 @@
-//! rocprof-sys-report.
+//! `rocprof-sys-report`: writes the trace and the profile of a recorded run.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    rocprof_sys_report::main()
+}

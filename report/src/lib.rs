@@ -1,3 +1,27 @@
 //! Recordings in, traces and profiles out.
 //!
 //! Internal to rocprof-sys: nothing here is a stable interface.
+//!
+//! One pass over the events makes a `Run`: its call tree, names and notes. Each exporter in
+//! `export` then writes its files from that, and replays the events again if it needs them.
+
+mod command;
+mod error;
+mod export;
+mod functions;
+mod labels;
+mod metadata;
+mod muted;
+mod notes;
+mod outputs;
+mod parallel;
+mod perfetto;
+mod profile;
+mod progress;
+mod run;
+mod stacks;
+mod summary;
+mod tree;
+mod wording;
+
+pub use command::main;

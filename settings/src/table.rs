@@ -144,7 +144,7 @@ settings! {
         }
         Trace {
             PERFETTO_FILE perfetto_file: String = "perfetto-trace.proto", "The name of the trace. With a folder in it, OUTPUT_PATH and OUTPUT_PREFIX do not apply";
-            TRACE_BUDGET_MB trace_budget_mb: u32 = "256", "The size past which the export drops the shortest slices; 0 is no limit";
+            TRACE_BUDGET_MB trace_budget_mb: u32 = "100", "The size past which the export drops the shortest slices; 0 is no limit";
             PERFETTO_ANNOTATIONS perfetto_annotations: bool = "true", "Attach annotations to slices";
         }
         Profile {
@@ -153,12 +153,19 @@ settings! {
             TIMELINE_PROFILE timeline_profile: bool = "false", "One row for each call";
             COLLAPSE_THREADS collapse_threads: bool = "false", "Merge equal call paths of different threads";
             MAX_DEPTH max_depth: u32 = "65535", "The deepest level of the call tree that is shown";
+            MAX_CALL_PATHS max_call_paths: NonZeroU32 = "100000", "The most call paths in a profile; lighter ones are summed for each function";
             MAX_WIDTH max_width: u32 = "120", "The widest label in the text table";
             TIMING_UNITS timing_units: TimeUnit = "sec", "nsec, usec, msec, sec, min or hr";
             MEMORY_UNITS memory_units: MemoryUnit = "MB", "B, KB, MB, GB, KiB, MiB or GiB";
             PRECISION precision: i32 = "-1", "Decimals in the text table; negative is automatic";
-            TIMING_PRECISION timing_precision: i32 = "6", "Decimals of times; negative follows PRECISION";
+            TIMING_PRECISION timing_precision: i32 = "-1", "Decimals of times; negative follows PRECISION, or else is 6";
             MEMORY_PRECISION memory_precision: i32 = "-1", "Decimals of sizes; negative follows PRECISION";
+            WIDTH width: i32 = "-1", "The least width of a column of numbers";
+            TIMING_WIDTH timing_width: i32 = "-1", "The least width of a column of times";
+            MEMORY_WIDTH memory_width: i32 = "-1", "The least width of a column of sizes";
+            SCIENTIFIC scientific: bool = "false", "Numbers in scientific notation";
+            TIMING_SCIENTIFIC timing_scientific: bool = "false", "Times in scientific notation";
+            MEMORY_SCIENTIFIC memory_scientific: bool = "false", "Sizes in scientific notation";
             FILE_OUTPUT file_output: bool = "true", "Write the profile to files";
             TEXT_OUTPUT text_output: bool = "true", "Write the profile as a text table";
             JSON_OUTPUT json_output: bool = "true", "Write the profile's rows as JSON";
@@ -205,12 +212,6 @@ settings! {
         Profile {
             COLLAPSE_PROCESSES: bool = "false", "Merge equal call paths of different ranks";
             NODE_COUNT: i64 = "0", "Merge the ranks into this many groups";
-            WIDTH: i32 = "-1", "The width of a column of numbers";
-            TIMING_WIDTH: i32 = "-1", "The width of a column of times";
-            MEMORY_WIDTH: i32 = "-1", "The width of a column of sizes";
-            SCIENTIFIC: bool = "false", "Numbers in scientific notation";
-            TIMING_SCIENTIFIC: bool = "false", "Times in scientific notation";
-            MEMORY_SCIENTIFIC: bool = "false", "Sizes in scientific notation";
             DIFF_OUTPUT: bool = "false", "Compare with an earlier profile";
             INPUT_PATH: String = "", "The folder of that profile";
             INPUT_PREFIX: String = "", "The prefix of that profile";

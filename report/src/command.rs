@@ -1,0 +1,173 @@
+//! The command line of `rocprof-sys-report`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use rocprof_sys_recording::OpenError;
+use rocprof_sys_settings::{Definition, Group, PREFIX, Support, TABLE, is_recording};
+
+use crate::error::Error;
+use crate::run::{Request, Run, Window};
+use crate::wording::say;
+use crate::{export, summary};
+
+/// An output folder has a subfolder for the time of launch, and `OUTPUT_PREFIX` can add more.
+const DEEPEST_SUBFOLDER: u32 = 4;
+
+const ABOUT: &str = "\
+Writes the trace and the profile of a recorded run, also of one that was killed or still runs.
+
+  rocprof-sys-report rocprofsys-app-output                      every run in the folder
+  rocprof-sys-report --from 2.5 --to 3 rocprofsys-app-output    half a second, with every slice
+  rocprof-sys-report --set FLAT_PROFILE=on -o flat recording-4711.rocprofsys";
+
+fn command() -> Command {
+    let time = |name| Arg::new(name).long(name).value_name("TIME").value_parser(parse_time);
+    let paths = Arg::new("paths").value_name("FOLDER or RECORDING").required(true).num_args(1..);
+    let output = Arg::new("output").short('o').long("output").value_name("FOLDER");
+    let set = Arg::new("set").long("set").value_name("NAME=VALUE").action(ArgAction::Append);
+    let budget = Arg::new("budget").long("budget").value_name("MB");
+    Command::new("rocprof-sys-report")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(ABOUT)
+        .arg_required_else_help(true)
+        .args([
+            paths.value_parser(value_parser!(PathBuf)).help("Folders are searched for recordings"),
+            output
+                .value_parser(value_parser!(PathBuf))
+                .help("Write there, not beside the recording"),
+            time("from").help("Export only the trace, from this time after the start: 2.5, 40ms"),
+            time("to").help("Export only the trace, up to this time after the start"),
+            budget
+                .value_parser(|text: &str| parse_setting(&format!("TRACE_BUDGET_MB={text}")))
+                .help("Drop the shortest slices past this size; 0 keeps all, as a window does"),
+            set.value_parser(parse_setting).help("Replace a setting of the trace or the profile"),
+            Arg::new("at-exit")
+                .long("at-exit")
+                .action(ArgAction::SetTrue)
+                .conflicts_with_all(["output", "from", "to"])
+                .help("The recorded process itself runs this command, and waits for it"),
+        ])
+}
+
+/// Runs `rocprof-sys-report` with the arguments of this process.
+pub fn main() -> ExitCode {
+    let mut command = command();
+    let matches = command.get_matches_mut();
+    let request = request(&matches)
+        .unwrap_or_else(|problem| command.error(ErrorKind::ValueValidation, problem).exit());
+    let mut failed = false;
+    let mut fail = |error: Error| {
+        say([format!("error: {error}")]);
+        failed = true;
+    };
+    let mut recordings = Vec::new();
+    for path in matches.get_many::<PathBuf>("paths").into_iter().flatten() {
+        find_recordings(path).map_or_else(&mut fail, |found| recordings.extend(found));
+    }
+    if let Some(clash) = request.folder.as_ref().and_then(|_| name_clash(&recordings)) {
+        command.error(ErrorKind::ValueValidation, clash).exit();
+    }
+    for path in recordings {
+        match Run::read(&path, &request) {
+            Ok(run) => {
+                let (outputs, errors) = export::all(&run);
+                say(summary::lines(&run, &outputs));
+                errors.into_iter().for_each(&mut fail);
+            }
+            Err(error) => fail(error),
+        }
+    }
+    if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+fn request(matches: &ArgMatches) -> Result<Request, String> {
+    let [from, to] = ["from", "to"].map(|name| matches.get_one::<Duration>(name).copied());
+    let window = from.or(to).map(|_| Window { from: from.unwrap_or_default(), to });
+    if to.is_some_and(|to| to <= from.unwrap_or_default()) {
+        return Err("--to must be later than --from, which is 0 unless given".into());
+    }
+    let mut settings = Vec::new();
+    if window.is_some() {
+        settings.extend([parse_setting("TRACE=on")?, parse_setting("TRACE_BUDGET_MB=0")?]);
+    }
+    for name in ["set", "budget"] {
+        settings.extend(matches.get_many(name).into_iter().flatten().cloned());
+    }
+    Ok(Request {
+        is_at_exit: matches.get_flag("at-exit"),
+        folder: matches.get_one("output").cloned(),
+        window,
+        settings,
+    })
+}
+
+fn parse_time(text: &str) -> Result<Duration, String> {
+    const UNITS: [(&str, f64); 4] = [("ns", 1e-9), ("us", 1e-6), ("ms", 1e-3), ("s", 1.0)];
+    let text = text.trim().to_ascii_lowercase();
+    let with_unit =
+        UNITS.iter().find_map(|&(unit, seconds)| Some((text.strip_suffix(unit)?, seconds)));
+    let (number, seconds) = with_unit.unwrap_or((&text, 1.0));
+    let number = number.trim().parse::<f64>().ok();
+    number
+        .and_then(|number| Duration::try_from_secs_f64(number * seconds).ok())
+        .ok_or_else(|| "expected seconds, such as 2.5, or a number with s, ms, us or ns".into())
+}
+
+fn parse_setting(text: &str) -> Result<(&'static Definition, String), String> {
+    let applies = |definition: &&Definition| {
+        let is_output = matches!(definition.group, Group::Trace | Group::Profile)
+            || ["TRACE", "PROFILE", "VERBOSE"].contains(&definition.name);
+        is_output && definition.support == Support::Works
+    };
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    let name = name.trim().to_ascii_uppercase();
+    let Some(definition) = Definition::named(name.trim_start_matches(PREFIX)).filter(applies)
+    else {
+        let names: Vec<_> =
+            TABLE.iter().filter(applies).map(|definition| definition.name).collect();
+        return Err(format!("{name} is not one of {}", names.join(", ")));
+    };
+    let mut settings = rocprof_sys_settings::Settings::default();
+    settings.set(definition, value).map(|()| (definition, value.to_owned()))
+}
+
+fn find_recordings(path: &Path) -> Result<Vec<PathBuf>, Error> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut found = Vec::new();
+    search(path, DEEPEST_SUBFOLDER, &mut found)
+        .map_err(|error| OpenError::Unreadable(path.to_owned(), error))?;
+    found.sort();
+    if found.is_empty() { Err(Error::NoRecordings(path.to_owned())) } else { Ok(found) }
+}
+
+fn search(folder: &Path, levels: u32, found: &mut Vec<PathBuf>) -> std::io::Result<()> {
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        if !entry.file_type()?.is_dir() {
+            found.extend(Some(entry.path()).filter(|path| is_recording(path)));
+        } else if levels > 0
+            && let Err(error) = search(&entry.path(), levels - 1, found)
+        {
+            say([format!("skipped {}: {error}", entry.path().display())]);
+        }
+    }
+    Ok(())
+}
+
+/// Recordings with one name would overwrite each other's outputs in one folder.
+fn name_clash(recordings: &[PathBuf]) -> Option<String> {
+    let mut by_name: Vec<_> = recordings.iter().collect();
+    by_name.sort_by_key(|path| path.file_name());
+    let [first, second] = by_name.array_windows().find(|[a, b]| a.file_name() == b.file_name())?;
+    Some(format!(
+        "the outputs of {} and {} have the same names; give each an --output folder of its own",
+        first.display(),
+        second.display()
+    ))
+}

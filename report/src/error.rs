@@ -1,0 +1,44 @@
+//! Why a report, or one of its files, cannot be made.
+
+use std::path::PathBuf;
+use std::{fmt, io};
+
+use rocprof_sys_recording::OpenError;
+
+#[derive(Debug)]
+pub enum Error {
+    Open(OpenError),
+    NoRecordings(PathBuf),
+    WindowAfterTheEnd { recording: PathBuf, seconds: f64 },
+    Write(PathBuf, io::Error),
+}
+
+impl From<OpenError> for Error {
+    fn from(error: OpenError) -> Self {
+        Self::Open(error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Open(error) => error.fmt(f),
+            Self::NoRecordings(folder) => write!(
+                f,
+                "{} holds no recording (*.rocprofsys); give the output folder of a run",
+                folder.display()
+            ),
+            Self::WindowAfterTheEnd { recording, seconds } => write!(
+                f,
+                "{} ends after {seconds:.6} s; give an earlier time to --from",
+                recording.display()
+            ),
+            Self::Write(path, error) => write!(
+                f,
+                "cannot write {}: {error}; rocprof-sys-report -o FOLDER exports the recording to \
+                 another place",
+                path.display()
+            ),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Writes files so that each appears whole or not at all, and keeps the list of them.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+use crate::error::Error;
+
+/// Where an exporter writes a file.
+pub type Sink = BufWriter<File>;
+
+/// The kinds of file that the metadata tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Json,
+    Protobuf,
+}
+
+/// An output that the metadata lists.
+pub struct Listed {
+    pub format: Format,
+    pub key: &'static str,
+    pub path: PathBuf,
+}
+
+/// What the exporters have done so far.
+#[derive(Default)]
+pub struct Outputs {
+    pub files: Vec<Listed>,
+    /// What a file leaves out. The exporter has put it into that file too.
+    pub notes: Vec<String>,
+    /// Where a file is and how to open it, for the last lines on stderr.
+    pub pointers: Vec<String>,
+}
+
+impl Outputs {
+    /// Has `fill` write the file at `path`, which replaces an older one only when it is whole.
+    pub fn write<T>(
+        &mut self,
+        format: Format,
+        key: &'static str,
+        path: &Path,
+        fill: impl FnOnce(&mut Sink) -> io::Result<T>,
+    ) -> Result<T, Error> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let partial = path.with_file_name(format!(".{name}.{}.partial", std::process::id()));
+        let result = create(&partial).and_then(|file| {
+            let mut sink = BufWriter::with_capacity(1 << 16, file);
+            let filled = fill(&mut sink)?;
+            drop(sink.into_inner()?);
+            fs::rename(&partial, path).map(|()| filled)
+        });
+        match result {
+            Ok(_) => self.files.push(Listed { format, key, path: path.to_owned() }),
+            Err(_) => drop(fs::remove_file(&partial)),
+        }
+        result.map_err(|error| Error::Write(path.to_owned(), error))
+    }
+}
+
+fn create(path: &Path) -> io::Result<File> {
+    File::create_new(path).or_else(|error| {
+        match (error.kind(), path.parent()) {
+            (io::ErrorKind::NotFound, Some(folder)) => fs::create_dir_all(folder)?,
+            // An export that was killed left it, and had our process id.
+            (io::ErrorKind::AlreadyExists, _) => fs::remove_file(path)?,
+            _ => return Err(error),
+        }
+        File::create_new(path)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_failed_write_leaves_the_older_file_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("new/table.txt");
+        let mut outputs = Outputs::default();
+        outputs.write(Format::Text, "table", &path, |sink| sink.write_all(b"old")).unwrap();
+        let failed = outputs.write(Format::Text, "table", &path, |sink| {
+            sink.write_all(&[0; 100_000])?;
+            Err::<(), _>(io::ErrorKind::StorageFull.into())
+        });
+        assert!(failed.unwrap_err().to_string().contains("table.txt"));
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+        assert_eq!(outputs.files.len(), 1);
+    }
+}

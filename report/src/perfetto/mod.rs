@@ -1,0 +1,129 @@
+//! The trace, in Perfetto's protobuf format. It is streamed, so memory does not grow with it.
+
+mod packets;
+mod protobuf;
+mod schema;
+mod sieve;
+mod slices;
+mod tracks;
+
+use std::collections::BTreeMap;
+use std::io::{self, Seek, Write};
+use std::path::PathBuf;
+
+use self::packets::Packets;
+use self::sieve::Sieved;
+use self::slices::{DEEPEST_SLICE, Dropped, Slices};
+use crate::error::Error;
+use crate::outputs::{Format, Outputs, Sink};
+use crate::parallel;
+use crate::run::{Run, Window};
+use crate::wording::{counted, duration, size};
+
+/// How many stretches each worker sieves before the writer has its turn.
+const STRETCHES_IN_A_ROUND: usize = 8;
+
+pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
+    if !run.settings.trace {
+        return Ok(());
+    }
+    let path = path(run);
+    let (notes, bytes) = outputs.write(Format::Protobuf, "perfetto", &path, |sink| {
+        let mut head = Vec::new();
+        tracks::describe_process(run, &mut head);
+        tracks::muting(run, &mut head);
+        sink.write_all(&head)?;
+        let shortest = shortest_slice(run, head.len() as u64);
+        let notes = notes(run, shortest, write_threads(run, shortest, sink)?);
+        let mut tail = Vec::new();
+        tracks::notes(run, run.notes.iter().chain(&notes), &mut tail);
+        sink.write_all(&tail)?;
+        Ok((notes, sink.stream_position()?))
+    })?;
+    outputs.notes.extend(notes);
+    let (path, size) = (path.display(), size(bytes));
+    outputs.pointers.push(format!("trace: {path} ({size}; open it at https://ui.perfetto.dev)"));
+    Ok(())
+}
+
+/// The trace of a window has the window in its name, and leaves that of the whole run alone.
+fn path(run: &Run) -> PathBuf {
+    let whole = run.names.trace(&run.settings);
+    let Some(Window { from, to }) = run.window else { return whole };
+    let to = to.map_or("end".into(), |to| format!("{}s", to.as_secs_f64()));
+    let [stem, extension] = [whole.file_stem(), whole.extension()].map(Option::unwrap_or_default);
+    let from = from.as_secs_f64();
+    whole.with_file_name(format!("{}-{from}s-to-{to}.{}", stem.display(), extension.display()))
+}
+
+/// The ticks that a slice must last for the trace to stay within its budget.
+fn shortest_slice(run: &Run, bytes_written: u64) -> u64 {
+    const NAME_FRAMING: u64 = 16;
+    const THREAD_BYTES: u64 = 128;
+    let budget = u64::from(run.settings.trace_budget_mb) * 1_000_000;
+    let names: u64 =
+        run.labels.all().iter().map(|label| label.text.len() as u64 + NAME_FRAMING).sum();
+    let fixed = bytes_written + names + THREAD_BYTES * run.recording.threads().count() as u64;
+    if budget == 0 {
+        0
+    } else {
+        run.census.shortest_within(budget.saturating_sub(fixed).max(budget / 2))
+    }
+}
+
+fn write_threads(run: &Run, shortest: u64, sink: &mut Sink) -> io::Result<Dropped> {
+    let threads: BTreeMap<_, _> =
+        run.recording.threads().map(|thread| (thread.index, thread)).collect();
+    let mut slices = Slices::new(run, Packets::new(run, sink), shortest);
+    let progress = run.progress("writing the trace");
+    // The sieve does not know the window, and holds a whole stretch in memory.
+    let is_sieved = shortest > 0 && run.is_finely_divided();
+    let (mut current, mut time) = (None, 0);
+    for round in run.stretches.chunks(run.workers * STRETCHES_IN_A_ROUND) {
+        let to_sieve = if is_sieved { round } else { &[] };
+        let sieved = parallel::map(to_sieve, run.workers, |(_, stretch)| {
+            Sieved::new(&run.recording, stretch, shortest)
+        });
+        for (place, (thread, stretch)) in round.iter().enumerate() {
+            if current.replace(thread) != Some(thread) {
+                slices.end_thread(time);
+                slices.packets.begin_thread(threads[thread]);
+            }
+            if let Some(sieved) = sieved.get(place) {
+                sieved.replay(&mut slices);
+                slices.dropped.short += sieved.dropped;
+            } else {
+                time = run.recording.replay_stretch(stretch, &mut slices);
+            }
+            progress.advance();
+        }
+        if slices.packets.has_failed() {
+            break;
+        }
+    }
+    slices.end_thread(time);
+    slices.packets.finish().map(|()| slices.dropped)
+}
+
+fn notes(run: &Run, shortest: u64, dropped: Dropped) -> Vec<String> {
+    let mut notes = Vec::new();
+    if dropped.short > 0 {
+        notes.push(format!(
+            "To stay within {} MB (ROCPROFSYS_TRACE_BUDGET_MB), the trace drops {} shorter than {}. \
+             The profile is not affected. For every slice of a time window: rocprof-sys-report \
+             --from SECONDS --to SECONDS {}",
+            run.settings.trace_budget_mb,
+            counted(dropped.short, "slice"),
+            duration(run.timebase.duration_ns(shortest).max(1)),
+            run.path.display()
+        ));
+    }
+    if dropped.deep > 0 {
+        notes.push(format!(
+            "Perfetto nests no deeper than 512 levels, so the trace folds {} into the slices at \
+             level {DEEPEST_SLICE}. The profile is not affected.",
+            counted(dropped.deep, "deeper call")
+        ));
+    }
+    notes
+}

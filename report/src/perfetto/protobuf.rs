@@ -1,0 +1,120 @@
+//! The protobuf wire format, as much of it as a writer needs.
+
+const VARINT: u32 = 0;
+const FIXED_64: u32 = 1;
+const LENGTH_DELIMITED: u32 = 2;
+
+/// The most bytes that a varint takes.
+const MAX_VARINT: usize = 10;
+
+/// The first byte of a varint field whose number is under 16.
+pub const fn varint_key(field: u32) -> u8 {
+    assert!(field < 16);
+    (field << 3 | VARINT) as u8
+}
+
+/// The first byte of a nested message whose field number is under 16.
+pub const fn message_key(field: u32) -> u8 {
+    assert!(field < 16);
+    (field << 3 | LENGTH_DELIMITED) as u8
+}
+
+/// Writes `value` at the start of `bytes`, and returns its length.
+#[inline(always)]
+pub fn put_varint(bytes: &mut [u8], mut value: u64) -> usize {
+    if value < 1 << 14 {
+        // Whether the time between two events takes one byte or two cannot be predicted: no branch.
+        let long = value >= 0x80;
+        bytes[0] = value as u8 & 0x7f | u8::from(long) << 7;
+        bytes[1] = (value >> 7) as u8;
+        return 1 + usize::from(long);
+    }
+    let mut length = 0;
+    while value >= 0x80 {
+        bytes[length] = value as u8 | 0x80;
+        value >>= 7;
+        length += 1;
+    }
+    bytes[length] = value as u8;
+    length + 1
+}
+
+/// Appends fields to a buffer.
+pub struct Message<'a>(pub &'a mut Vec<u8>);
+
+impl Message<'_> {
+    pub fn number(&mut self, field: u32, value: u64) -> &mut Self {
+        self.key(field, VARINT).varint(value)
+    }
+
+    pub fn double(&mut self, field: u32, value: f64) -> &mut Self {
+        self.key(field, FIXED_64).0.extend_from_slice(&value.to_le_bytes());
+        self
+    }
+
+    pub fn text(&mut self, field: u32, value: &str) -> &mut Self {
+        self.key(field, LENGTH_DELIMITED).varint(value.len() as u64);
+        self.0.extend_from_slice(value.as_bytes());
+        self
+    }
+
+    pub fn nested(&mut self, field: u32, fill: impl FnOnce(&mut Message)) -> &mut Self {
+        self.key(field, LENGTH_DELIMITED);
+        let start = self.0.len();
+        fill(self);
+        let mut prefix = [0; MAX_VARINT];
+        let length = put_varint(&mut prefix, (self.0.len() - start) as u64);
+        self.0.splice(start..start, prefix[..length].iter().copied());
+        self
+    }
+
+    fn key(&mut self, field: u32, wire_type: u32) -> &mut Self {
+        self.varint(u64::from(field << 3 | wire_type))
+    }
+
+    fn varint(&mut self, value: u64) -> &mut Self {
+        let mut bytes = [0; MAX_VARINT];
+        let length = put_varint(&mut bytes, value);
+        self.0.extend_from_slice(&bytes[..length]);
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_the_examples_of_the_encoding_guide() {
+        let mut bytes = Vec::new();
+        Message(&mut bytes).number(1, 150).text(2, "testing").nested(3, |inner| {
+            inner.number(1, 150);
+        });
+        assert_eq!(bytes, b"\x08\x96\x01\x12\x07testing\x1a\x03\x08\x96\x01");
+    }
+
+    #[test]
+    fn a_long_nested_message_gets_a_long_length() {
+        let mut bytes = Vec::new();
+        Message(&mut bytes).nested(1, |inner| {
+            inner.text(1, &"x".repeat(200));
+        });
+        assert_eq!(bytes[..6], [0x0a, 0xcb, 0x01, 0x0a, 0xc8, 0x01]);
+        assert_eq!(bytes.len(), 206);
+    }
+
+    #[test]
+    fn varints_of_every_length_read_back() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..10_000 {
+            let value = random.u64(..) >> random.u32(0..64);
+            let mut bytes = [0; MAX_VARINT];
+            let length = put_varint(&mut bytes, value);
+            let (last, rest) = bytes[..length].split_last().unwrap();
+            assert!(*last < 0x80 && rest.iter().all(|byte| *byte >= 0x80));
+            let read =
+                bytes[..length].iter().rfold(0, |sum, byte| sum << 7 | u64::from(byte & 0x7f));
+            assert_eq!((read, length), (value, (value | 1).ilog2() as usize / 7 + 1));
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Takes the short calls out of a stretch, so that several threads can share most of the work on a
+//! trace that is past its budget. What remains is replayed to the one writer.
+
+use rocprof_sys_recording::probe::SiteId;
+use rocprof_sys_recording::{Entry, Exit, Observer, Recording, Stretch, Value};
+
+use super::packets::Annotated;
+
+enum Event {
+    Begin(u64),
+    Enter(SiteId, u64, Entry),
+    Leave(u64, Exit),
+    Value(SiteId, Box<Annotated<'static>>),
+    Gap(u64, u64),
+}
+
+/// The events of a stretch that may matter to the trace.
+pub struct Sieved {
+    events: Vec<Event>,
+    /// The calls and instants that were taken out.
+    pub dropped: u64,
+    shortest: u64,
+    open: Vec<(SiteId, u64)>,
+    /// How many of the open calls are in `events`.
+    entered: usize,
+}
+
+impl Sieved {
+    /// Sieves out the plain calls that last less than `shortest` ticks, and all instants.
+    pub fn new(recording: &Recording, stretch: &Stretch, shortest: u64) -> Self {
+        let mut sieved =
+            Self { events: Vec::new(), dropped: 0, shortest, open: Vec::new(), entered: 0 };
+        recording.replay_stretch(stretch, &mut sieved);
+        sieved.enter_open_calls();
+        sieved
+    }
+
+    pub fn replay(&self, observer: &mut impl Observer) {
+        for event in &self.events {
+            match *event {
+                Event::Begin(time) => observer.begin(time),
+                Event::Enter(site, time, how) => observer.enter(site, time, how),
+                Event::Leave(time, how) => observer.leave(time, how),
+                Event::Value(key, ref value) => observer.value(key, value.value()),
+                Event::Gap(from, to) => observer.gap(from, to),
+            }
+        }
+    }
+
+    fn enter_open_calls(&mut self) {
+        let calls = self.open[self.entered..].iter();
+        self.events.extend(calls.map(|&(site, start)| Event::Enter(site, start, Entry::Called)));
+        self.entered = self.open.len();
+    }
+
+    #[inline(never)]
+    fn keep(&mut self, event: Event) {
+        self.enter_open_calls();
+        self.events.push(event);
+    }
+}
+
+impl Observer for Sieved {
+    fn begin(&mut self, time: u64) {
+        self.keep(Event::Begin(time));
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, site: SiteId, time: u64, how: Entry) {
+        if how != Entry::Called {
+            self.keep(Event::Enter(site, time, how));
+            self.entered += 1;
+        }
+        self.open.push((site, time));
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, time: u64, how: Exit) {
+        let Some(&(_, start)) = self.open.last() else { return };
+        if time.wrapping_sub(start) < self.shortest
+            && self.open.len() > self.entered
+            && how != Exit::Cut
+        {
+            self.dropped += 1;
+        } else {
+            self.keep(Event::Leave(time, how));
+            self.entered -= 1;
+        }
+        self.open.pop();
+    }
+
+    fn value(&mut self, key: SiteId, value: Value<'_>) {
+        self.keep(Event::Value(key, Box::new(Annotated::keep(value))));
+    }
+
+    fn mark(&mut self, _site: SiteId, _time: u64) {
+        self.dropped += 1;
+    }
+
+    fn stray_end(&mut self, _site: SiteId, _time: u64) {
+        self.dropped += 1;
+    }
+
+    fn gap(&mut self, from: u64, to: u64) {
+        self.keep(Event::Gap(from, to));
+    }
+}

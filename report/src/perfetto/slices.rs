@@ -1,0 +1,179 @@
+//! Decides which calls become slices.
+//!
+//! Whether a call is long enough and reaches into the window shows only at its end. So its begin
+//! waits until it, or a call inside it, proves worth a slice.
+
+use rocprof_sys_recording::probe::SiteId;
+use rocprof_sys_recording::records::SiteKind;
+use rocprof_sys_recording::{Entry, Exit, Observer, Value};
+
+use super::packets::{Annotated, Annotation, Packets};
+use crate::run::Run;
+
+/// Perfetto nests 512 slices at most, and an instant inside the innermost one needs a level too.
+pub const DEEPEST_SLICE: usize = 511;
+
+#[derive(Clone, Copy)]
+struct Call {
+    site: SiteId,
+    start: u64,
+    /// Where its annotations begin in [`Slices::annotations`].
+    first_annotation: usize,
+}
+
+/// How many calls have no slice, and why.
+#[derive(Clone, Copy, Default)]
+pub struct Dropped {
+    pub short: u64,
+    pub deep: u64,
+}
+
+pub struct Slices<'a> {
+    run: &'a Run,
+    pub packets: Packets<'a>,
+    pub dropped: Dropped,
+    /// The ticks that a slice lasts at least.
+    shortest: u64,
+    from: u64,
+    to: u64,
+    open: Vec<Call>,
+    /// How many of the open calls have their begin in the trace.
+    begun: usize,
+    annotations: Vec<Annotation<'a>>,
+    /// How many of the calls that the current stretch starts with are open from the one before.
+    known: usize,
+}
+
+impl<'a> Slices<'a> {
+    pub fn new(run: &'a Run, packets: Packets<'a>, shortest: u64) -> Self {
+        let (from, to) = run.bounds();
+        let (open, annotations, dropped) = (Vec::new(), Vec::new(), Dropped::default());
+        Self { run, packets, dropped, shortest, from, to, open, begun: 0, annotations, known: 0 }
+    }
+
+    /// Closes what goes on after the last stretch of a window, which ended at `time`.
+    pub fn end_thread(&mut self, time: u64) {
+        while !self.open.is_empty() {
+            self.leave(time, Exit::Unfinished);
+        }
+    }
+
+    fn remark(&mut self, name: &'static str, text: &'static str) {
+        let value = Annotated::Text(text.as_bytes().into());
+        self.annotations.push(Annotation { name: name.into(), value });
+    }
+
+    /// Writes the begins of the outermost `count` open calls, as far as they are still missing.
+    #[inline(always)]
+    fn begin_calls(&mut self, count: usize) {
+        while self.begun < count {
+            let call = self.open[self.begun];
+            self.packets.begin(call.site, call.start.max(self.from));
+            self.begun += 1;
+        }
+    }
+
+    /// Whether an instant at `time` is shown. If so, the calls around it have been begun.
+    fn admit_instant(&mut self, time: u64) -> bool {
+        let is_in_view = (self.from..=self.to).contains(&time);
+        self.dropped.short += u64::from(is_in_view && self.shortest > 0);
+        let is_shown = is_in_view && self.shortest == 0;
+        if is_shown {
+            self.begin_calls(self.open.len().min(DEEPEST_SLICE));
+        }
+        is_shown
+    }
+
+    #[inline(never)]
+    fn leave_with_care(&mut self, call: Call, time: u64, how: Exit) {
+        let depth = self.open.len();
+        let is_call = u64::from(how != Exit::Cut);
+        if time < self.from || call.start > self.to {
+            return;
+        } else if self.begun < depth && time.saturating_sub(call.start) < self.shortest {
+            return self.dropped.short += is_call;
+        } else if depth > DEEPEST_SLICE {
+            return self.dropped.deep += is_call;
+        }
+        self.begin_calls(depth);
+        if call.start < self.from {
+            self.remark("begin", "before the window");
+        }
+        match how {
+            _ if time > self.to => self.remark("end", "after the window"),
+            Exit::Returned => {}
+            Exit::Unwound => self.remark("end", "unwound"),
+            Exit::Muted => self.remark("end", "muted"),
+            Exit::Cut => self.remark("end", "continued"),
+            Exit::Unfinished => self.remark("end", "unfinished"),
+        }
+        self.packets.annotated_end(time.min(self.to), &self.annotations[call.first_annotation..]);
+    }
+}
+
+impl Observer for Slices<'_> {
+    fn begin(&mut self, _time: u64) {
+        self.known = self.open.len();
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, site: SiteId, time: u64, how: Entry) {
+        if how == Entry::Earlier && self.known > 0 {
+            self.known -= 1;
+            return;
+        }
+        self.open.push(Call { site, start: time, first_annotation: self.annotations.len() });
+        if how == Entry::Continued {
+            self.remark("begin", "continued");
+        }
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, time: u64, how: Exit) {
+        let Some(&call) = self.open.last() else { return };
+        let depth = self.open.len();
+        let is_plain = how == Exit::Returned
+            && call.first_annotation == self.annotations.len()
+            && depth <= DEEPEST_SLICE
+            && (call.start >= self.from && time <= self.to)
+            && time.wrapping_sub(call.start) >= self.shortest;
+        if is_plain {
+            self.begin_calls(depth);
+            self.packets.end(time);
+        } else {
+            self.leave_with_care(call, time, how);
+            self.annotations.truncate(call.first_annotation);
+        }
+        self.open.pop();
+        self.begun = self.begun.min(depth - 1);
+    }
+
+    fn value(&mut self, key: SiteId, value: Value<'_>) {
+        let site = self.run.recording.site(key);
+        let is_reading = site.is_some_and(|site| site.kind == SiteKind::Component);
+        if self.run.settings.perfetto_annotations && !is_reading && !self.open.is_empty() {
+            let name = site.map_or("unknown", |site| &site.name).into();
+            self.annotations.push(Annotation { name, value: Annotated::keep(value) });
+        }
+    }
+
+    fn mark(&mut self, site: SiteId, time: u64) {
+        if self.admit_instant(time) {
+            self.packets.instant(site, time);
+        }
+    }
+
+    fn stray_end(&mut self, site: SiteId, time: u64) {
+        if self.admit_instant(time) {
+            let name = &self.run.labels.of(site).name;
+            self.packets.remark(&format!("popped but not pushed: {name}"), time);
+        }
+    }
+
+    fn gap(&mut self, from: u64, to: u64) {
+        if from <= self.to && to >= self.from {
+            self.begin_calls(self.open.len().min(DEEPEST_SLICE));
+            self.packets.remark("events are missing from here on", from.max(self.from));
+        }
+    }
+}

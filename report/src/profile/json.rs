@@ -1,0 +1,248 @@
+//! The profile as JSON: once as a list of rows, and once as the tree that Hatchet reads.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json, to_writer};
+
+use super::Profile;
+use super::rows::Row;
+use super::unit::{Figures, mean};
+use crate::labels::{Label, LabelId, hash_of};
+use crate::outputs::Sink;
+use crate::tree::Stats;
+
+/// Python's readers recurse, twice for each level, and give up at 1000.
+const DEEPEST_NESTING: u32 = 400;
+/// Indenting a very deep tree would make the file grow as the square of its depth.
+const DEEPEST_INDENT: u32 = 512;
+
+/// The tree has an empty list for each lower rank, and a rank comes from the environment.
+const MOST_RANKS: u32 = 1 << 20;
+
+/// Writes its arguments in turn: a string literal as it stands, anything else as JSON.
+macro_rules! put {
+    (@one $out:expr, $text:literal) => { $out.write_all($text.as_bytes())? };
+    (@one $out:expr, ($value:expr)) => { to_writer(&mut *$out, &$value)? };
+    ($out:expr, $($part:tt)+) => {{ $(put!(@one $out, $part);)+ }};
+}
+
+pub fn write(profile: &Profile, out: &mut Sink) -> io::Result<()> {
+    let settings = &profile.run.settings;
+    put!(out, "{\"timemory\": {" (profile.component.name()) ": {");
+    for (index, (key, value)) in description(profile).iter().enumerate() {
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        put!(out, (key) ": " (value));
+    }
+    let mut names = Names::default();
+    if settings.json_output {
+        write_list(profile, &mut names, out)?;
+    }
+    if settings.tree_output {
+        write_tree(profile, &mut names, out)?;
+    }
+    out.write_all(b"\n}}}\n")
+}
+
+fn description(profile: &Profile) -> [(&'static str, Value); 15] {
+    let (run, component) = (profile.run, profile.component);
+    let (name, threads) = (component.name(), run.recording.threads().count());
+    let mut notes: Vec<_> = profile.all_notes().cloned().collect();
+    if run.settings.tree_output && profile.rows.iter().any(|row| row.depth > DEEPEST_NESTING) {
+        notes.push(format!(
+            "The tree sums the calls at depth {DEEPEST_NESTING} and below for each function. The \
+             list of rows has every path."
+        ));
+    }
+    let muted = run
+        .labels
+        .muted()
+        .map(|label| json!({"name": label.name, "first_sec": run.seconds_at(label.muted[0].0)}));
+    [
+        ("version", 1.into()),
+        ("properties", json!({"enum": name.to_uppercase(), "id": name, "ids": component.names()})),
+        ("type", name.into()),
+        ("description", component.description().into()),
+        ("unit_value", profile.unit.size.into()),
+        ("unit_repr", profile.unit.name.into()),
+        ("thread_scope_only", false.into()),
+        ("thread_count", threads.into()),
+        ("mpi_size", run.recording.process().rank_count.unwrap_or(1).into()),
+        ("upcxx_size", 1.into()),
+        ("process_count", 1.into()),
+        ("num_ranks", 1.into()),
+        ("concurrency", threads.into()),
+        ("notes", notes.into()),
+        ("muted", muted.collect()),
+    ]
+}
+
+/// What the file says of a label, made once however many rows have it.
+struct Name {
+    hash: u64,
+    /// Its text as a JSON string, without the opening quote.
+    escaped_text: String,
+    /// The fields of a row that depend on nothing but the label.
+    row_fields: String,
+    /// Its name in the tree, as a JSON string.
+    tree_prefix: String,
+}
+
+#[derive(Default)]
+struct Names(FxHashMap<LabelId, Name>);
+
+impl Names {
+    fn of(&mut self, profile: &Profile, row: &Row) -> &Name {
+        self.0.entry(row.label).or_insert_with(|| {
+            let label = profile.label(row);
+            let quoted = |text: &str| Value::from(text).to_string();
+            let mut row_fields = format!(",\"name\":{}", quoted(&label.name));
+            if label.line > 0 {
+                row_fields += &format!(",\"file\":{},\"line\":{}", quoted(&label.file), label.line);
+            }
+            if !label.muted.is_empty() {
+                row_fields += ",\"muted\":true";
+            }
+            Name {
+                hash: hash_of(&label.text),
+                escaped_text: quoted(&label.text).split_off(1),
+                row_fields,
+                tree_prefix: quoted(&for_hatchet(label)),
+            }
+        })
+    }
+}
+
+/// Hatchet takes a name with `:12`, or with two of `/` and `@`, for a place in a file, and keeps a
+/// part of it. It keeps the whole of what stands before a place in timemory's own form.
+fn for_hatchet(label: &Label) -> Cow<'_, str> {
+    let text = &label.text;
+    let has_line = text.as_bytes().array_windows().any(|[a, b]| *a == b':' && b.is_ascii_digit());
+    if !has_line && text.matches(['/', '@']).count() < 2 && !text.contains("][") {
+        return text.into();
+    }
+    let file = label.file.replace(char::is_whitespace, "_");
+    format!("{text} [-/{}:{}]", if file.is_empty() { "<unknown>" } else { &file }, label.line)
+        .into()
+}
+
+fn write_list(profile: &Profile, names: &mut Names, out: &mut Sink) -> io::Result<()> {
+    let rank = profile.run.recording.process().rank.unwrap_or(0);
+    put!(out, ",\n\"ranks\": [{\"rank\":" (rank) ",\"graph_size\":" (profile.rows.len()) ",\"graph\":[");
+    let (mut decoration, mut rolling_hashes) = (String::new(), vec![0u64]);
+    for (index, row) in profile.rows.iter().enumerate() {
+        let name = names.of(profile, row);
+        rolling_hashes.truncate(row.depth as usize + 1);
+        let rolling_hash = name.hash.wrapping_add(rolling_hashes[row.depth as usize]);
+        rolling_hashes.push(rolling_hash);
+        decoration.clear();
+        profile.decoration(row, DEEPEST_INDENT, &mut decoration);
+
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        put!(out, "{\"hash\":" (name.hash) ",\"prefix\":\"");
+        for text in [&decoration, &name.escaped_text, &name.row_fields] {
+            out.write_all(text.as_bytes())?;
+        }
+        put!(out, ",\"tid\":" (row.thread) ",\"depth\":" (row.depth) ",");
+        write_marks(&row.stats, out)?;
+        write_inclusive(row.stats.count, &profile.unit.figures(&row.stats), out)?;
+        put!(out, ",\"rolling_hash\":" (rolling_hash) "}");
+    }
+    out.write_all(b"]}]")
+}
+
+fn write_tree(profile: &Profile, names: &mut Names, out: &mut Sink) -> io::Result<()> {
+    let root = Name {
+        hash: 0,
+        escaped_text: String::new(),
+        row_fields: String::new(),
+        tree_prefix: "\"unknown-hash=0\"".into(),
+    };
+    // Timemory has two keys for the list of ranks, and Hatchet fails on threads under the first.
+    if profile.rows.iter().all(|row| row.thread == 0) {
+        put!(out, ",\n\"graph\": [[");
+    } else {
+        let rank = profile.run.recording.process().rank.unwrap_or(0).min(MOST_RANKS);
+        write!(out, ",\n\"mpi\": [{}[", "[],".repeat(rank as usize))?;
+    }
+    open_node(profile, &root, 0, 0, &Stats { min: 0, max: 0, ..Stats::default() }, out)?;
+    let mut open = 0;
+    for row in within_nesting(&profile.rows).iter() {
+        if open > row.depth {
+            (row.depth..open).try_for_each(|_| out.write_all(b"]}"))?;
+            put!(out, ",");
+        }
+        open = row.depth + 1;
+        open_node(profile, names.of(profile, row), row.thread, open, &row.stats, out)?;
+    }
+    (0..=open).try_for_each(|_| out.write_all(b"]}"))?;
+    out.write_all(b"]]")
+}
+
+/// The rows, with each run of those that are too deep summed for each label.
+fn within_nesting(rows: &[Row]) -> Cow<'_, [Row]> {
+    if rows.iter().all(|row| row.depth <= DEEPEST_NESTING) {
+        return rows.into();
+    }
+    let (mut kept, mut sums) = (Vec::<Row>::new(), FxHashMap::<LabelId, usize>::default());
+    for row in rows {
+        if row.depth < DEEPEST_NESTING {
+            sums.clear();
+            kept.push(row.clone());
+        } else if let Some(&sum) = sums.get(&row.label) {
+            kept[sum].stats.merge(&row.stats);
+        } else {
+            sums.insert(row.label, kept.len());
+            kept.push(Row { depth: DEEPEST_NESTING, ..row.clone() });
+        }
+    }
+    kept.into()
+}
+
+fn open_node(
+    profile: &Profile,
+    name: &Name,
+    thread: u32,
+    depth: u32,
+    stats: &Stats,
+    out: &mut Sink,
+) -> io::Result<()> {
+    let (figures, count) = (profile.unit.figures(stats), stats.count);
+    put!(out, "\n{\"node\":{\"hash\":" (name.hash) ",\"prefix\":");
+    out.write_all(name.tree_prefix.as_bytes())?;
+    put!(out, ",\"tid\":[" (thread) "],\"pid\":[" (profile.run.recording.process().pid) "],");
+    put!(out, "\"depth\":" (depth) ",\"is_dummy\":false,");
+    write_marks(stats, out)?;
+    put!(out, "\"inclusive\":{");
+    write_inclusive(count, &figures, out)?;
+    put!(out, "},\"exclusive\":{");
+    write_entry(count, figures.raw_own, figures.own, out)?;
+    put!(out, ",\"mean\":" (mean(figures.own, count)) "}}},\"children\":[");
+    Ok(())
+}
+
+fn write_marks(stats: &Stats, out: &mut Sink) -> io::Result<()> {
+    if stats.unwound > 0 {
+        put!(out, "\"unwound\":" (stats.unwound) ",");
+    }
+    if stats.unfinished > 0 {
+        put!(out, "\"unfinished\":" (stats.unfinished) ",");
+    }
+    Ok(())
+}
+
+fn write_inclusive(count: u64, figures: &Figures, out: &mut Sink) -> io::Result<()> {
+    write_entry(count, figures.raw_sum, figures.sum, out)?;
+    put!(out, ",\"min\":" (figures.min) ",\"max\":" (figures.max) ",\"sqr\":" (figures.sum_of_squares));
+    put!(out, ",\"mean\":" (figures.mean) ",\"stddev\":" (figures.variance.sqrt()) "}");
+    Ok(())
+}
+
+/// Writes `entry`, and begins `stats`.
+fn write_entry(count: u64, raw: i64, sum: f64, out: &mut Sink) -> io::Result<()> {
+    put!(out, "\"entry\":{\"laps\":" (count) ",\"value\":" (raw) ",\"accum\":" (raw));
+    put!(out, ",\"repr_data\":" (sum) ",\"repr_display\":" (sum) "},");
+    put!(out, "\"stats\":{\"sum\":" (sum) ",\"count\":" (count));
+    Ok(())
+}

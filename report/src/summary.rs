@@ -1,0 +1,57 @@
+//! The last lines on stderr: what to know about the run, where its files are, and how to open them.
+
+use rocprof_sys_recording::live::State;
+
+use crate::outputs::Outputs;
+use crate::run::Run;
+use crate::stacks::Stack;
+use crate::wording::{counted, duration, size};
+
+/// Of a deeper stack, only this many of the innermost calls are shown.
+const CALLS_SHOWN: usize = 32;
+
+pub fn lines(run: &Run, outputs: &Outputs) -> Vec<String> {
+    let mut lines = [&run.notes[..], &outputs.notes].concat();
+    if run.settings.verbose >= 0 {
+        if !run.is_at_exit {
+            lines.extend(whereabouts(run));
+        }
+        lines.extend(run.window.is_none().then(|| headline(run)));
+        lines.extend(outputs.pointers.iter().cloned());
+    }
+    lines
+}
+
+fn headline(run: &Run) -> String {
+    let (name, time) = (run.process_name(), duration(run.ns_at(run.end_time())));
+    let calls = counted(run.tree.nodes.iter().map(|node| node.stats.count).sum(), "call");
+    let threads = counted(run.recording.threads().count() as u64, "thread");
+    match run.recording.end() {
+        Some(end) => {
+            let memory = size(end.peak_memory_bytes);
+            format!("{name}: run time {time}, peak memory {memory}, {calls} on {threads}")
+        }
+        None => format!("{name}: last seen after {time}, {calls} on {threads}"),
+    }
+}
+
+/// The stack of each thread of a process that did not end, innermost call first.
+fn whereabouts(run: &Run) -> Vec<String> {
+    let mut lines = Vec::new();
+    let is = if run.state == State::Running { "is" } else { "was last" };
+    for Stack { thread, calls, .. } in &run.stacks {
+        lines.push(format!("thread {thread} {is} in:"));
+        for &(site, start) in calls.iter().take(CALLS_SHOWN) {
+            let label = run.labels.of(site);
+            let place = match label.line {
+                0 => String::new(),
+                line => format!(" ({}:{line})", label.file),
+            };
+            lines.push(format!("    {}{place}, since {:.6} s", label.text, run.seconds_at(start)));
+        }
+        if let Some(more @ 1..) = calls.len().checked_sub(CALLS_SHOWN) {
+            lines.push(format!("    and {}", counted(more as u64, "outer call")));
+        }
+    }
+    lines
+}

@@ -1,0 +1,232 @@
+//! Folds events into a call tree. Every call of the run passes through here, so it is tuned.
+
+use std::hint::cold_path;
+
+use rocprof_sys_recording::probe::SiteId;
+use rocprof_sys_recording::{Entry, Exit, Observer, Recording, Stretch, Value};
+
+use super::census::SLICE_BYTES;
+use super::{Census, NodeId, ROOT, Tree};
+use crate::parallel;
+use crate::progress::Progress;
+
+/// A worker's tree is thinned out whenever it has grown by this many nodes.
+const MOST_NODES: usize = 1 << 20;
+const CACHE_BITS: u32 = 10;
+/// What an annotation takes in the trace, besides a text: its name, a number and the framing.
+const ANNOTATION_BYTES: u64 = 40;
+
+/// Which calls share a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Those with the same path.
+    Paths,
+    /// Those of the same function, which takes the least time and memory.
+    Functions,
+    /// None of the first so many. All later ones are left out.
+    Calls(usize),
+}
+
+/// Folds the stretches, each of which comes with the index of its thread.
+pub fn fold_wall_clock(
+    recording: &Recording,
+    stretches: &[(u32, Stretch)],
+    shape: Shape,
+    workers: usize,
+    progress: &Progress,
+) -> (Tree, Census) {
+    let start = || Fold::new(shape, MOST_NODES);
+    let folds = parallel::fold(stretches, workers, start, |fold, _, (thread, stretch)| {
+        fold.begin_stretch(*thread);
+        let time = recording.replay_stretch(stretch, fold);
+        fold.census.last_time = fold.census.last_time.max(time);
+        fold.end_stretch();
+        progress.advance();
+    });
+    let mut census = Census::default();
+    let trees = folds.into_iter().map(|fold| {
+        census.merge(fold.census);
+        fold.tree
+    });
+    (Tree::merged(trees.collect()), census)
+}
+
+/// An open call.
+#[derive(Clone, Copy, Default)]
+struct Frame {
+    node: NodeId,
+    annotation_bytes: u32,
+    start: i64,
+    in_callees: i64,
+    /// What it took before it was cut. `start` has been moved back by that.
+    carried: i64,
+}
+
+pub(super) struct Fold {
+    pub tree: Tree,
+    census: Census,
+    shape: Shape,
+    /// The innermost open call, or the thread.
+    top: Frame,
+    outer: Vec<Frame>,
+    /// Calls that were cut and are about to be continued: amount, and amount in callees.
+    cut: Vec<(i64, i64)>,
+    /// Recent paths, as parent and site, each with its node.
+    cache: [(u64, NodeId); 1 << CACHE_BITS],
+    most_nodes: usize,
+    nodes_when_thinned: usize,
+    is_untidy: bool,
+    thread: u32,
+}
+
+impl Fold {
+    pub fn new(shape: Shape, most_nodes: usize) -> Self {
+        let mut tree = Tree::default();
+        if shape == Shape::Functions {
+            tree.depth_limit = 0;
+        }
+        Self {
+            tree,
+            census: Census::default(),
+            shape,
+            top: Frame::default(),
+            outer: Vec::new(),
+            cut: Vec::new(),
+            cache: [(0, ROOT); _],
+            most_nodes,
+            nodes_when_thinned: 0,
+            is_untidy: false,
+            thread: 0,
+        }
+    }
+
+    pub fn with_usual_limit(shape: Shape) -> Self {
+        Self::new(shape, MOST_NODES)
+    }
+
+    pub fn begin_stretch(&mut self, thread: u32) {
+        self.thread = thread;
+        self.top = Frame { node: self.tree.thread(thread), ..Frame::default() };
+    }
+
+    /// Books what the calls that stay open have taken. The stretch that leaves them counts them.
+    pub fn end_stretch(&mut self) {
+        while let Some(mut parent) = self.outer.pop() {
+            self.tree.stats(self.top.node).add_part(self.top.carried, self.top.in_callees);
+            parent.in_callees = parent.in_callees.wrapping_add(self.top.carried);
+            self.top = parent;
+        }
+        self.cut.clear();
+        if std::mem::take(&mut self.is_untidy) {
+            self.tree = Tree::merged(vec![std::mem::take(&mut self.tree)]);
+            self.nodes_when_thinned = self.tree.nodes.len();
+            self.cache.fill((0, ROOT));
+        }
+    }
+
+    /// Opens a call at `time`, when what is measured stands at `reading`.
+    #[inline(always)]
+    pub fn open(&mut self, site: SiteId, time: u64, reading: i64, how: Entry) {
+        let path = u64::from(self.top.node) << 32 | u64::from(site);
+        let place = (path.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS)) as usize;
+        let node = match self.cache[place] {
+            (cached, node) if cached == path => node,
+            _ => self.look_up(site, time, path, place),
+        };
+        self.outer.push(self.top);
+        self.top = Frame { node, start: reading, ..Frame::default() };
+        if how == Entry::Continued {
+            self.take_over_from_cut();
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, site: SiteId, time: u64, path: u64, place: usize) -> NodeId {
+        let (tree, parent) = (&mut self.tree, self.top.node);
+        let node = match self.shape {
+            Shape::Calls(0) => tree.left_out(tree.node(parent).thread, site),
+            Shape::Calls(remaining) => {
+                self.shape = Shape::Calls(remaining - 1);
+                tree.child_apart(parent, site)
+            }
+            Shape::Paths | Shape::Functions => {
+                let node = tree.child(parent, site);
+                self.cache[place] = (path, node);
+                node
+            }
+        };
+        let stats = tree.stats(node);
+        stats.first = stats.first.min(time);
+        if self.shape == Shape::Paths
+            && tree.nodes.len() > self.nodes_when_thinned + self.most_nodes
+        {
+            tree.thin_out();
+            (self.nodes_when_thinned, self.is_untidy) = (tree.nodes.len(), true);
+        }
+        node
+    }
+
+    /// A call that was cut counts once, with all of its parts, under its last parent.
+    #[cold]
+    fn take_over_from_cut(&mut self) {
+        if let (Some((amount, in_callees)), Some(parent)) = (self.cut.pop(), self.outer.last_mut())
+        {
+            let start = self.top.start.wrapping_sub(amount);
+            self.top = Frame { start, in_callees, carried: amount, ..self.top };
+            parent.in_callees = parent.in_callees.wrapping_sub(amount);
+        }
+    }
+
+    /// Closes the innermost call when what is measured stands at `reading`.
+    #[inline(always)]
+    pub fn close(&mut self, reading: i64, how: Exit) {
+        let Some(parent) = self.outer.pop() else { return cold_path() };
+        let call = self.top;
+        let amount = reading.wrapping_sub(call.start);
+        self.top = Frame { in_callees: parent.in_callees.wrapping_add(amount), ..parent };
+        self.census.add_slice(amount, SLICE_BYTES + u64::from(call.annotation_bytes));
+        let stats = self.tree.stats(call.node);
+        match how {
+            Exit::Returned => return stats.add_call(amount, call.in_callees),
+            Exit::Cut => self.cut.push((amount, call.in_callees)),
+            Exit::Unwound | Exit::Unfinished | Exit::Muted => {
+                stats.add_call(amount, call.in_callees);
+                stats.unwound += u64::from(how == Exit::Unwound);
+                stats.unfinished += u64::from(how == Exit::Unfinished);
+            }
+        }
+        self.census.add_slice(amount, ANNOTATION_BYTES);
+    }
+}
+
+impl Observer for Fold {
+    #[inline(always)]
+    fn enter(&mut self, site: SiteId, time: u64, how: Entry) {
+        self.open(site, time, time as i64, how);
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, time: u64, how: Exit) {
+        self.close(time as i64, how);
+    }
+
+    fn value(&mut self, _key: SiteId, value: Value<'_>) {
+        let text_bytes = if let Value::Text(text) = value { text.len() as u32 } else { 0 };
+        let bytes = &mut self.top.annotation_bytes;
+        *bytes = bytes.saturating_add(text_bytes).saturating_add(ANNOTATION_BYTES as u32);
+    }
+
+    fn mark(&mut self, site: SiteId, _time: u64) {
+        self.census.marks.insert(site);
+        self.census.add_slice(0, SLICE_BYTES);
+    }
+
+    fn stray_end(&mut self, site: SiteId, _time: u64) {
+        *self.census.stray_ends.entry(site).or_default() += 1;
+        self.census.add_slice(0, SLICE_BYTES + ANNOTATION_BYTES);
+    }
+
+    fn gap(&mut self, from: u64, to: u64) {
+        self.census.gaps.push((self.thread, from, to));
+    }
+}

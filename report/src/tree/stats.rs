@@ -1,0 +1,78 @@
+//! The statistics of the calls that took one path.
+
+/// Amounts are in ticks, or in the raw unit of a component, whose change can be negative.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stats {
+    pub count: u64,
+    pub sum: i64,
+    /// The part of `sum` that the callees took.
+    pub in_callees: i64,
+    pub min: i64,
+    pub max: i64,
+    pub sum_of_squares: f64,
+    /// When the first call began, which gives rows their order.
+    pub first: u64,
+    /// The calls that an exception, a `longjmp` or a switch of stacks left.
+    pub unwound: u64,
+    /// The calls that were open when their thread or the recording ended.
+    pub unfinished: u64,
+}
+
+impl Default for Stats {
+    fn default() -> Self {
+        Self {
+            count: 0,
+            sum: 0,
+            in_callees: 0,
+            min: i64::MAX,
+            max: i64::MIN,
+            sum_of_squares: 0.0,
+            first: u64::MAX,
+            unwound: 0,
+            unfinished: 0,
+        }
+    }
+}
+
+impl Stats {
+    #[inline(always)]
+    pub fn add_call(&mut self, amount: i64, in_callees: i64) {
+        self.count += 1;
+        self.add_part(amount, in_callees);
+        self.min = self.min.min(amount);
+        self.max = self.max.max(amount);
+        self.sum_of_squares += amount as f64 * amount as f64;
+    }
+
+    /// Adds to the totals what a call has taken so far.
+    #[inline(always)]
+    pub fn add_part(&mut self, amount: i64, in_callees: i64) {
+        self.sum = self.sum.wrapping_add(amount);
+        self.in_callees = self.in_callees.wrapping_add(in_callees);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.count += other.count;
+        self.add_part(other.sum, other.in_callees);
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
+        self.sum_of_squares += other.sum_of_squares;
+        self.first = self.first.min(other.first);
+        self.unwound += other.unwound;
+        self.unfinished += other.unfinished;
+    }
+
+    /// The part of `sum` that no callee took.
+    pub fn own(&self) -> i64 {
+        self.sum.wrapping_sub(self.in_callees)
+    }
+
+    /// The variance of the sample, which divides by one less than the count.
+    pub fn variance(&self) -> f64 {
+        if self.count < 2 || self.min == self.max {
+            return 0.0;
+        }
+        let (sum, count) = (self.sum as f64, self.count as f64);
+        ((self.sum_of_squares - sum * sum / count) / (count - 1.0)).max(0.0)
+    }
+}
