@@ -81,7 +81,9 @@ pub(crate) struct Rewritten<'a> {
 
 impl<'a> Rewritten<'a> {
     pub(crate) fn find(image: &'a Image) -> Option<Self> {
-        let note = image.note(NOTE_NAME, NOTE_TYPE)?;
+        let note = image.note(NOTE_NAME, NOTE_TYPE)?.as_ptr();
+        // SAFETY: the note is empty, and the descriptor follows it in the same loaded segment.
+        let note = unsafe { std::slice::from_raw_parts(note, Descriptor::LENGTH) };
         let found = Descriptor::parse(note).and_then(|descriptor| {
             let at = |offset: i32| note.as_ptr().wrapping_offset(offset as isize);
             let (start, length) = (at(descriptor.table_offset), descriptor.table_length as usize);
