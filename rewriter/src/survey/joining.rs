@@ -133,8 +133,7 @@ impl Joiner<'_> {
         let uses = &self.uses[index];
         let is_linked = uses.is_jumped_to_by_predecessor || uses.is_entwined;
         let by_table = |&part: &u32| self.table_entry(part as usize, index).is_some();
-        let predecessor = uses.predecessor;
-        predecessor.filter(|_| is_linked).or(uses.neighbour).or(predecessor.filter(by_table))
+        uses.predecessor.filter(|part| is_linked || by_table(part)).or(uses.neighbour)
     }
 
     fn looks_split_from(&self, index: usize, parent: usize) -> bool {

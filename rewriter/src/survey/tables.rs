@@ -95,7 +95,10 @@ impl JumpTable {
         while table.entries.pop_if(|entry| *entry == Entry::Foreign(OldAddress(0))).is_some() {}
 
         // A table of functions, even one that starts with this function, is for tail calls.
-        let first = table.entries.iter().find(|&&entry| !is_hole(body, entry))?;
+        let first = table.entries.iter().find(|&&entry| match entry {
+            Entry::Own(_) => true,
+            Entry::Foreign(target) => !is_hole(body, entry) && body.survey.at(target).is_some(),
+        })?;
         if !matches!(first, Entry::Own(1..)) {
             return None;
         }
