@@ -17,6 +17,7 @@ mod installation;
 mod label;
 mod libraries;
 mod loop_names;
+mod points;
 mod progress;
 mod reports;
 mod selection;

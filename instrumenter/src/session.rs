@@ -97,7 +97,7 @@ impl<'a> Session<'a> {
             progress.pause(|| self.warn_of_idle_flags())?;
         }
         let preamble = self.preamble(&file_name);
-        let sites = Sites::number(&catalog, &verdicts, self.options.loops, &preamble)?;
+        let sites = Sites::number(&catalog, &verdicts, self.options, &preamble)?;
         stopwatch.lap("selection");
 
         let loops = self.write(&catalog, sites, to, &progress, &mut verdicts)?;
@@ -130,6 +130,8 @@ impl<'a> Session<'a> {
                 let module = Module {
                     site_table: sites.table,
                     zeroed_size: CONTROL_GATES + u64::from(sites.count),
+                    point_table: sites.points.table,
+                    point_count: sites.points.count,
                     search_first: to.library_folders.to_vec(),
                     runtime_folders: vec![self.installation.folder.clone()],
                 };

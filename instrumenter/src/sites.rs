@@ -10,8 +10,10 @@ use rocprof_sys_rewriter::{FunctionId, Target};
 use rocprof_sys_symbols::Place;
 
 use crate::catalog::Catalog;
+use crate::command_line::Options;
 use crate::failure::Result;
 use crate::loop_names::name_loops;
+use crate::points::Points;
 use crate::selection::Verdict;
 
 pub struct Sites {
@@ -20,22 +22,23 @@ pub struct Sites {
     pub loop_counts: Vec<usize>,
     pub count: u32,
     pub table: Vec<u8>,
+    pub points: Points,
 }
 
 impl Sites {
     pub fn number(
         catalog: &Catalog,
         verdicts: &[Verdict],
-        with_loops: bool,
+        options: &Options,
         preamble: &Preamble,
     ) -> Result<Self> {
         let chosen = (0..).map(FunctionId).zip(verdicts).filter(|(_, it)| it.is_instrumented());
-        let (functions, verdicts): (Vec<_>, Vec<_>) = chosen.unzip();
+        let (functions, chosen): (Vec<_>, Vec<_>) = chosen.unzip();
         let names: Vec<_> = functions.par_iter().map(|&id| stored_name(catalog, id)).collect();
-        let loops = if with_loops { name_loops(catalog, &functions) } else { Vec::new() };
+        let loops = if options.loops { name_loops(catalog, &functions) } else { Vec::new() };
 
         let (mut targets, mut loop_counts, mut rows) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, (&function, verdict)) in functions.iter().zip(verdicts).enumerate() {
+        for (index, (&function, verdict)) in functions.iter().zip(chosen).enumerate() {
             let site = verdict.wants_region.then_some(rows.len() as u32);
             let loops = loops.get(index).filter(|_| site.is_some()).map_or(&[][..], Vec::as_slice);
             if site.is_some() {
@@ -49,16 +52,17 @@ impl Sites {
                 );
             }
             let first_loop_site = site.filter(|_| !loops.is_empty()).map(|site| site + 1);
-            targets.push(Target { function, site, first_loop_site });
+            targets.push(Target { function, site, first_loop_site, counters: None });
             loop_counts.push(loops.len());
         }
 
+        let points = Points::number(catalog, verdicts, options.coverage, &mut targets)?;
         let table = site_table::encode(preamble, &rows).filter(|_| rows.len() < MAX_SITES as usize);
         let table = table.ok_or_else(|| {
             let limit = format!("a file holds at most {MAX_SITES} regions and 4 GiB of names");
             catalog.input.error(Problem::Unsupported(format!("{limit}; select fewer functions")))
         })?;
-        Ok(Self { targets, loop_counts, count: rows.len() as u32, table })
+        Ok(Self { targets, loop_counts, count: rows.len() as u32, table, points })
     }
 }
 

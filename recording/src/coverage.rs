@@ -5,6 +5,8 @@
 //! process. That file is a row of entries, one for each module, each starting on a page:
 //! an [`EntryHeader`], the encoded [`Table`], and from the next page on the counters.
 
+use std::sync::atomic::AtomicUsize;
+
 use crate::wire::{Field, record};
 
 /// Counters start on a page and fill whole pages.
@@ -25,9 +27,12 @@ pub const NO_LOCK: u8 = 0x3e;
 #[derive(Debug)]
 pub struct Guard {
     /// The thread pointer of the one thread that counts without a lock; 0 if all counters lock.
-    pub sole_thread: u64,
-    /// What the guard calls in any other thread. It keeps everything but `rcx` and the flags.
-    pub lock_counters: u64,
+    pub sole_thread: AtomicUsize,
+    /// What the guard calls in any other thread, with this structure's address in `rcx`. It keeps
+    /// everything but that register and the flags.
+    pub lock_counters: AtomicUsize,
+    /// The address of the module's descriptor, for that routine.
+    pub descriptor: AtomicUsize,
 }
 
 /// The offset of the [`Guard`] from [`crate::probe::Control`].

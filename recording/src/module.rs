@@ -31,6 +31,26 @@ pub struct Descriptor {
     pub table_offset: i32,
     /// The length of the site table.
     pub table_length: u32,
+    /// All zero in a file without counters.
+    pub coverage: Coverage,
+}
+
+/// Where the parts that [`crate::coverage`] describes lie. Offsets count from the [`Descriptor`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    /// The number of counters.
+    pub point_count: u32,
+    /// The offset of the table of points.
+    pub table_offset: i32,
+    /// The length of that table.
+    pub table_length: u32,
+    /// The offset of the counters.
+    pub counters_offset: i32,
+    /// The offset of the new code, which starts on a page.
+    pub code_offset: i32,
+    /// The length of that code.
+    pub code_length: u32,
 }
 
 impl Descriptor {
@@ -47,6 +67,12 @@ impl Descriptor {
             self.control_offset as u32,
             self.table_offset as u32,
             self.table_length,
+            self.coverage.point_count,
+            self.coverage.table_offset as u32,
+            self.coverage.table_length,
+            self.coverage.counters_offset as u32,
+            self.coverage.code_offset as u32,
+            self.coverage.code_length,
         ];
         fields.into_iter().flat_map(u32::to_le_bytes).collect()
     }
@@ -60,6 +86,14 @@ impl Descriptor {
             control_offset: fields.next()? as i32,
             table_offset: fields.next()? as i32,
             table_length: fields.next()?,
+            coverage: Coverage {
+                point_count: fields.next()?,
+                table_offset: fields.next()? as i32,
+                table_length: fields.next()?,
+                counters_offset: fields.next()? as i32,
+                code_offset: fields.next()? as i32,
+                code_length: fields.next()?,
+            },
         })
     }
 }

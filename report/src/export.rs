@@ -3,15 +3,21 @@
 use crate::error::Error;
 use crate::outputs::Outputs;
 use crate::run::Run;
-use crate::{functions, metadata, muted, perfetto, profile};
+use crate::{coverage, functions, metadata, muted, perfetto, profile};
 
 /// Writes one kind of output, if the run asks for it.
 type Exporter = fn(&Run, &mut Outputs) -> Result<(), Error>;
 
 /// The small files come before the trace, for a launcher may not wait long. The metadata lists the
 /// others, so it is last.
-const EXPORTERS: &[Exporter] =
-    &[profile::export, functions::export, muted::export, perfetto::export, metadata::export];
+const EXPORTERS: &[Exporter] = &[
+    profile::export,
+    functions::export,
+    coverage::export,
+    muted::export,
+    perfetto::export,
+    metadata::export,
+];
 
 /// An export of a time window leaves the files of the whole run as they are.
 const WINDOW_EXPORTERS: &[Exporter] = &[perfetto::export];

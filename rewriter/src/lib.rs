@@ -35,6 +35,23 @@ pub struct Target {
     pub site: Option<SiteId>,
     /// The site of the first of its [`Shape::loops`], if those get probes. The others follow.
     pub first_loop_site: Option<SiteId>,
+    /// What is counted for coverage, if anything.
+    pub counters: Option<Counters>,
+}
+
+/// A function's counters, by their numbers in the module.
+#[derive(Clone, Copy, Debug)]
+pub enum Counters {
+    /// One, of its calls.
+    Entry {
+        /// Its number.
+        number: u32,
+    },
+    /// One for each of its [`Shape::blocks`].
+    Blocks {
+        /// The number of the first. The others follow.
+        first: u32,
+    },
 }
 
 /// Told from any thread how many targets are cloned, and how many there are.

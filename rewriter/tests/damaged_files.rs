@@ -47,8 +47,12 @@ fn rewrite_everything(bytes: Vec<u8>, output: &Path) -> Result<()> {
     let input = Input::from_bytes(Path::new("damaged"), bytes)?;
     let survey = Survey::of(&input)?;
     let functions = survey.functions().iter().filter_map(|function| survey.at(function.address));
-    let targets =
-        functions.map(|function| Target { function, site: Some(0), first_loop_site: None });
+    let targets = functions.map(|function| Target {
+        function,
+        site: Some(0),
+        first_loop_site: None,
+        counters: None,
+    });
     let module = Module {
         site_table: site_table::encode(&Preamble::default(), &[Default::default()]).unwrap(),
         zeroed_size: CONTROL_GATES + 1,

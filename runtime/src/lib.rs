@@ -18,6 +18,7 @@ mod allocator;
 mod buffer;
 mod clock;
 mod console;
+mod coverage;
 mod ending;
 mod exporter;
 mod gates;

@@ -21,7 +21,7 @@ use crate::lock::Guard;
 use crate::process::Process;
 use crate::roll::Roll;
 use crate::wiped::WIPED;
-use crate::{console, gates, hooks, session, shelter};
+use crate::{console, coverage, gates, hooks, session, shelter};
 
 /// Proof that the registry is locked, so that no module is being unloaded.
 pub(crate) type Registry<'a> = Guard<'a, ()>;
@@ -74,6 +74,7 @@ pub(crate) fn take_sites(count: u32, _registry: &Registry) -> Option<SiteId> {
 /// The parts of a loaded file that the rewriter added.
 pub(crate) struct Rewritten<'a> {
     image: &'a Image,
+    descriptor: usize,
     control: *mut Control,
     table_bytes: &'a [u8],
     pub(crate) table: SiteTable<'a>,
@@ -93,7 +94,14 @@ impl<'a> Rewritten<'a> {
             }
             // SAFETY: the rewriter put the table into a loaded segment.
             let table_bytes = unsafe { std::slice::from_raw_parts(start, length) };
-            Some(Self { image, control, table_bytes, table: SiteTable::parse(table_bytes)? })
+            let descriptor = note.as_ptr().addr();
+            Some(Self {
+                image,
+                descriptor,
+                control,
+                table_bytes,
+                table: SiteTable::parse(table_bytes)?,
+            })
         });
         if found.is_none() {
             let path = path_of(image);
@@ -107,6 +115,8 @@ impl<'a> Rewritten<'a> {
 
     /// Numbers its sites and opens its gates.
     pub(crate) fn register(&self) {
+        // SAFETY: the module is loaded, and tells us before it is unloaded.
+        unsafe { coverage::attach(self.descriptor) };
         let registry = WIPED.registry.lock();
         let (path, checksum) = (path_of(self.image), self.table.checksum());
         let earlier = MODULES.iter().find(|module| {
@@ -166,6 +176,7 @@ extern "C" fn rocprofsys_module_event_v1(descriptor: &Descriptor, event: u32) {
     match (event, loaded) {
         (EVENT_LOADED, None) => _ = shelter::run(|| load(address)),
         (EVENT_UNLOADED, Some(module)) if !module.is_executable => {
+            coverage::forget(address);
             _ = shelter::run(|| unload(module))
         }
         _ => {}

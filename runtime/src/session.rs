@@ -77,6 +77,7 @@ fn start(command: Vec<String>) {
     threads::start();
     if Process::start_first(session) {
         hooks::start(session, &images, unloaded);
+        crate::coverage::start();
         rewritten.iter().for_each(Rewritten::register);
     }
 }

@@ -6,6 +6,7 @@
 use rocprof_sys_recording::probe::Kind;
 
 use super::assembler::{ALWAYS, Assembler, Blob, Condition, Label};
+use super::counters::Counter;
 use super::edges::Destination;
 use super::fixup::{Base, field};
 use super::probes::Stub;
@@ -46,6 +47,8 @@ pub(super) struct Cloner<'a> {
     pub(super) return_stub: Option<Label>,
     /// Their entries are labels until all pieces are finished.
     pub(super) tables: Vec<Table>,
+    /// The counters of blocks that are still to be put, last first.
+    pub(super) counters: Vec<Counter>,
     /// The old address that would continue the current span, if that is a copied one.
     copying_at: Option<OldAddress>,
 }
@@ -54,7 +57,12 @@ impl<'a> Cloner<'a> {
     pub fn new(survey: &'a Survey<'a>) -> Self {
         Self {
             body: Body::new(survey),
-            target: Target { function: FunctionId(0), site: None, first_loop_site: None },
+            target: Target {
+                function: FunctionId(0),
+                site: None,
+                first_loop_site: None,
+                counters: None,
+            },
             dispatches: Dispatches::default(),
             loops: Loops::default(),
             code: Assembler::default(),
@@ -62,6 +70,7 @@ impl<'a> Cloner<'a> {
             stubs: Vec::new(),
             return_stub: None,
             tables: Vec::new(),
+            counters: Vec::new(),
             copying_at: None,
         }
     }
@@ -77,6 +86,7 @@ impl<'a> Cloner<'a> {
         };
         self.code.start_function(self.body.instructions.len());
         self.stubs.clear();
+        self.plan_counters();
         self.plan_tables()?;
         let blobs: Result<Vec<_>, _> =
             (0..self.body.parts.len()).map(|part| self.clone_part(part)).collect();
@@ -88,6 +98,7 @@ impl<'a> Cloner<'a> {
         let indices = self.body.parts[part].instructions.clone();
         self.stand_for(indices.start, 0);
         if part == 0 {
+            self.count_entry();
             self.probe_function(0, Kind::Enter);
             self.probe_edge(0, None, Some(0));
         }
@@ -102,7 +113,9 @@ impl<'a> Cloner<'a> {
             if self.body.instructions[index].is_target || is_translating {
                 self.code.bind(Label(index as u32));
             }
+            self.count_block(index, false);
             self.clone_instruction(index)?;
+            self.count_block(index, true);
             index += 1;
         }
         self.close_part();

@@ -86,7 +86,7 @@ impl Cloner<'_> {
     }
 
     /// Whether the flags and the red zone are dead at a jump to `target`, as at any function's entry.
-    fn is_tail_call(&self, target: OldAddress) -> bool {
+    pub(super) fn is_tail_call(&self, target: OldAddress) -> bool {
         let survey = self.body.survey;
         match survey.at(target).map(|function| survey.function(function).obstacle) {
             Some(Some(obstacle)) => !obstacle.is_expected() && obstacle != Obstacle::PassesFlags,

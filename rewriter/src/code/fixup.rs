@@ -12,6 +12,8 @@ pub(super) enum Base {
     Function,
     /// The addend is an offset into the zeroed segment.
     Control,
+    /// The addend is an offset into the counters of coverage.
+    Counters,
     Thunk,
     /// The addend is an offset into this piece of the same function.
     Piece(u16),

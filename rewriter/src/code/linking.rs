@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::assembler::Blob;
+use super::counters::PORCH_SIZE;
 use super::fixup::{Base, field};
 use super::redirect::{JUMP_SIZE, Patch};
 use super::tables::{Encoding, Slot};
@@ -70,6 +71,7 @@ impl<'a> Code<'a> {
                 (Base::Old, _) => origin.offset(signed(addend.wrapping_sub(origin.0 as u32))).0,
                 (Base::Function, _) => self.entry_of(at, FunctionId(addend)),
                 (Base::Control, _) => at.control.0 + u64::from(addend),
+                (Base::Counters, _) => at.counters.0 + u64::from(addend),
                 (Base::Thunk, _) | (_, None) => at.text.0,
                 (Base::Piece(piece), Some(placed)) => {
                     at.text.0 + u64::from(placed.pieces[usize::from(piece)] + addend)
@@ -89,6 +91,15 @@ impl<'a> Code<'a> {
         match self.entries[function.index()] {
             0 => self.survey.function(function).address.0,
             offset => at.text.0 + u64::from(offset),
+        }
+    }
+
+    /// Where old code goes to reach a function's clone.
+    fn way_into(&self, at: &Placement, function: FunctionId) -> u64 {
+        let (functions, first) = &self.porches;
+        match functions.binary_search(&function) {
+            Ok(index) => at.text.0 + u64::from(first + index as u32 * PORCH_SIZE),
+            Err(_) => self.entry_of(at, function),
         }
     }
 
@@ -127,9 +138,9 @@ impl<'a> Code<'a> {
         self.patches.iter().map(move |&(place, patch)| {
             let bytes = match patch {
                 Patch::Hop(distance) => vec![0xeb, distance as u8],
-                Patch::Distance(to) => distance(place.0 + 4, self.entry_of(at, to))?.to_vec(),
+                Patch::Distance(to) => distance(place.0 + 4, self.way_into(at, to))?.to_vec(),
                 Patch::Jump(to) => {
-                    [&[0xe9][..], &distance(place.0 + JUMP_SIZE, self.entry_of(at, to))?].concat()
+                    [&[0xe9][..], &distance(place.0 + JUMP_SIZE, self.way_into(at, to))?].concat()
                 }
             };
             Ok((place, bytes))

@@ -5,6 +5,7 @@
 mod assembler;
 mod callers;
 mod cloner;
+mod counters;
 mod edges;
 mod fixup;
 mod linking;
@@ -21,10 +22,10 @@ use rayon::prelude::*;
 use crate::address::OldAddress;
 use crate::error::{Problem, Result};
 use crate::output::Sizes;
-use crate::survey::{Function, Obstacle, Survey};
+use crate::survey::{Function, FunctionId, Obstacle, Survey};
 use crate::unwind::Piece;
 use crate::{Progress, Summary, Target};
-use assembler::Blob;
+use assembler::{Assembler, Blob};
 use cloner::{Cloned, Cloner};
 pub use redirect::Tactic;
 use redirect::{Patch, Redirection};
@@ -38,7 +39,10 @@ const THUNK_NAME: &[u8] = b"rocprofsys_probe_thunk";
 /// Everything that is new in the output and concerns code.
 pub(crate) struct Code<'a> {
     survey: &'a Survey<'a>,
+    /// With coverage, the guard and the porches follow it.
     thunk: Blob,
+    /// The functions that have a porch, in order, and the offset of the first porch.
+    porches: (Vec<FunctionId>, u32),
     clones: Vec<Placed>,
     /// The thunk, then the entry part of each clone, then the cold parts.
     pieces: Vec<Piece>,
@@ -69,9 +73,16 @@ impl<'a> Code<'a> {
         let clones = clone_all(survey, targets, progress);
         let made: Vec<_> = clones.iter().flatten().collect();
         let Redirection { outcomes, patches, in_padding } = redirect::plan(survey, &made);
+        let is_counting = targets.iter().any(|target| target.counters.is_some());
+        let reached =
+            made.iter().zip(&outcomes).filter(|(_, tactic)| is_counting && tactic.is_ok());
+        let mut with_porch: Vec<_> = reached.map(|(clone, _)| clone.function).collect();
+        with_porch.sort_unstable();
+        let (thunk, first_porch) = shared_code(&with_porch);
         let mut code = Self {
             survey,
-            thunk: probes::thunk(),
+            thunk,
+            porches: (with_porch, first_porch),
             clones: Vec::with_capacity(made.len()),
             pieces: Vec::new(),
             sources: Vec::new(),
@@ -179,6 +190,14 @@ impl<'a> Code<'a> {
         let part = parts.starting_at(self.origin(self.sources[index]).start)?;
         parts.all[part].names.first().map(|name| name.text.as_bytes())
     }
+}
+
+/// The code that belongs to no one function, and the offset in it of the first porch.
+fn shared_code(with_porch: &[FunctionId]) -> (Blob, u32) {
+    let mut code = Assembler::default();
+    probes::put_thunk(&mut code);
+    let first = (!with_porch.is_empty()).then(|| counters::put_porches(&mut code, with_porch));
+    (code.finish_piece(), first.map_or(0, |label| code.offset_of(label)))
 }
 
 fn clone_all(

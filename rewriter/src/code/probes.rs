@@ -15,7 +15,7 @@ use rocprof_sys_recording::probe::{
     CONTROL_FIRST_TAG, CONTROL_GATES, CONTROL_PROBE, GATE_ENTRIES, GATE_EXITS, Kind, SiteId,
 };
 
-use super::assembler::{ALWAYS, Assembler, Blob, Label, NOT_ZERO};
+use super::assembler::{ALWAYS, Assembler, Label, NOT_ZERO};
 use super::cloner::Cloner;
 use super::edges::Destination;
 use super::fixup::Base;
@@ -65,12 +65,10 @@ impl Probe {
 }
 
 /// What all stubs of a module call: it makes the tag unique in the process.
-pub(super) fn thunk() -> Blob {
-    let mut code = Assembler::default();
+pub(super) fn put_thunk(code: &mut Assembler) {
     code.span(0, SpanKind::Inserted { pushed: 0 });
     code.put_field(b"\x03\x0d", Base::Control, CONTROL_FIRST_TAG as u32); // add first_tag, %ecx
     code.put_field(b"\xff\x25", Base::Control, CONTROL_PROBE as u32); // jmp *probe
-    code.finish_piece()
 }
 
 impl Cloner<'_> {

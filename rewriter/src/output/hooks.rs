@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use object::elf;
 use rocprof_sys_recording::module::{
-    Descriptor, EVENT_LOADED, EVENT_UNLOADED, NOTE_NAME, NOTE_TYPE,
+    Coverage, Descriptor, EVENT_LOADED, EVENT_UNLOADED, NOTE_NAME, NOTE_TYPE,
 };
 use rocprof_sys_recording::site_table::SiteTable;
 
+use super::Module;
 use super::layout::{Layout, Part};
 use crate::address::NewAddress;
 use crate::input::Input;
@@ -38,7 +39,8 @@ pub(super) fn note() -> Vec<u8> {
     note
 }
 
-pub(super) fn descriptor(layout: &Layout, site_table: &[u8]) -> Vec<u8> {
+pub(super) fn descriptor(layout: &Layout, module: &Module) -> Vec<u8> {
+    let site_table = &module.site_table;
     let offset_of = |part| (layout.address(part) - layout.address(Part::Descriptor)) as i32;
     let descriptor = Descriptor {
         version: Descriptor::VERSION,
@@ -46,6 +48,17 @@ pub(super) fn descriptor(layout: &Layout, site_table: &[u8]) -> Vec<u8> {
         control_offset: offset_of(Part::Control),
         table_offset: offset_of(Part::Sites),
         table_length: site_table.len() as u32,
+        coverage: match module.point_count {
+            0 => Coverage::default(),
+            point_count => Coverage {
+                point_count,
+                table_offset: offset_of(Part::Points),
+                table_length: module.point_table.len() as u32,
+                counters_offset: offset_of(Part::Counters),
+                code_offset: offset_of(Part::Text),
+                code_length: (layout.address(Part::Hooks) - layout.address(Part::Text)) as u32,
+            },
+        },
     };
     descriptor.to_bytes()
 }

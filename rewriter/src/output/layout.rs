@@ -33,6 +33,8 @@ pub(super) enum Part {
     Descriptor,
     Table(DynamicTable),
     Sites,
+    /// What the counters stand for.
+    Points,
     EhFrameHdr,
     EhFrame,
     ExceptTable,
@@ -44,19 +46,23 @@ pub(super) enum Part {
     Import,
     Pointers,
     Control,
+    Counters,
 }
 
 impl Part {
     pub fn segment_flags(self) -> u32 {
         match self {
             Self::Text | Self::Hooks => EXECUTABLE,
-            Self::Dynamic | Self::Import | Self::Pointers | Self::Control => WRITABLE,
+            Self::Dynamic | Self::Import | Self::Pointers | Self::Control | Self::Counters => {
+                WRITABLE
+            }
             _ => READ_ONLY,
         }
     }
 
     pub fn alignment(self) -> u64 {
         match self {
+            Self::Counters => PAGE,
             Self::Text | Self::Control => 64,
             Self::Hooks | Self::Displaced(_) => 16,
             Self::Note | Self::Descriptor | Self::EhFrameHdr | Self::ExceptTable => 4,

@@ -25,6 +25,8 @@ mod verify;
 
 use std::path::{Path, PathBuf};
 
+use rocprof_sys_recording::coverage::counters_length;
+
 use crate::address::{FileOffset, NewAddress, OldAddress};
 use crate::error::{Problem, Result};
 use crate::input::Input;
@@ -43,8 +45,12 @@ use symbol_table::NewSymbol;
 pub struct Module {
     /// The encoded site table.
     pub site_table: Vec<u8>,
-    /// The size of the control block and of the gates and counters that follow it.
+    /// The size of the control block and of the gates that follow it.
     pub zeroed_size: u64,
+    /// The encoded table of the points that coverage counts, if there are any.
+    pub point_table: Vec<u8>,
+    /// The number of those points.
+    pub point_count: u32,
     /// Folders to search for libraries before the input's own. They may start with `$ORIGIN`.
     pub search_first: Vec<PathBuf>,
     /// Folders to search for the runtime if it is not beside the output.
@@ -71,6 +77,7 @@ pub(crate) struct Placement {
     pub tables: NewAddress,
     pub pointers: NewAddress,
     pub control: NewAddress,
+    pub counters: NewAddress,
 }
 
 /// The new code, made for a [`Placement`].
@@ -126,6 +133,10 @@ impl<'a> Plan<'a> {
             (Part::Pointers, 8 * code.pointer_count as u64),
             (Part::Control, module.zeroed_size),
         ]);
+        if module.point_count > 0 {
+            sizes.push((Part::Points, module.point_table.len() as u64));
+            sizes.push((Part::Counters, counters_length(module.point_count)));
+        }
         let layout = Layout::plan(input, file_header::kept_end(input), &sizes).map_err(refuse)?;
         Ok(Self { input, module, unwind, draft, linkage, layout })
     }
@@ -136,6 +147,7 @@ impl<'a> Plan<'a> {
             tables: self.layout.address(Part::JumpTables),
             pointers: self.layout.address(Part::Pointers),
             control: self.layout.address(Part::Control),
+            counters: self.layout.find(Part::Counters).map(|it| it.address).unwrap_or_default(),
         }
     }
 
@@ -195,9 +207,12 @@ fn assemble<'a>(
     let pointers: Vec<u8> = contents.pointers.iter().flat_map(|it| it.to_le_bytes()).collect();
     image.fill(layout, Part::Pointers, vec![pointers.into()])?;
     image.fill(layout, Part::Note, vec![hooks::note().into()])?;
-    let descriptor = hooks::descriptor(layout, &module.site_table);
+    let descriptor = hooks::descriptor(layout, module);
     image.fill(layout, Part::Descriptor, vec![descriptor.into()])?;
     image.fill(layout, Part::Sites, vec![module.site_table.as_slice().into()])?;
+    if module.point_count > 0 {
+        image.fill(layout, Part::Points, vec![module.point_table.as_slice().into()])?;
+    }
     image.fill(layout, Part::JumpTables, vec![contents.jump_tables.into()])?;
     image.fill(layout, Part::Text, vec![contents.text.into()])?;
     image.fill(layout, Part::Hooks, vec![hooks::code(input, layout).into()])?;

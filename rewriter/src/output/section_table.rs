@@ -147,6 +147,8 @@ impl<'bytes> SectionTable<'bytes> {
             Part::Note => (".note.rocprofsys", elf::SHT_NOTE, 0),
             Part::Descriptor => (".rocprofsys.module", elf::SHT_PROGBITS, 0),
             Part::Sites => (".rocprofsys.sites", elf::SHT_PROGBITS, 0),
+            Part::Points => (".rocprofsys.points", elf::SHT_PROGBITS, 0),
+            Part::Counters => (".rocprofsys.counters", elf::SHT_PROGBITS, 0),
             Part::EhFrameHdr => (".eh_frame_hdr", elf::SHT_PROGBITS, 0),
             Part::EhFrame => (".eh_frame", elf::SHT_PROGBITS, 0),
             Part::ExceptTable => (".rocprofsys.gcc_except_table", elf::SHT_PROGBITS, 0),

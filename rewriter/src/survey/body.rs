@@ -177,11 +177,19 @@ impl<'a> Body<'a> {
 
     /// Whether the code from this instruction on surely overwrites the flags before it reads them.
     pub fn flags_are_dead_at(&self, index: usize) -> bool {
-        self.flags_at(index) == Flags::Dead
+        self.are_dead_at(STATUS_FLAGS, index)
     }
 
-    pub(super) fn flags_at(&self, mut index: usize) -> Flags {
-        let mut live = STATUS_FLAGS;
+    /// The same for some of the flags, given as `RflagsBits`.
+    pub fn are_dead_at(&self, flags: u32, index: usize) -> bool {
+        self.use_of(flags, index) == Flags::Dead
+    }
+
+    pub(super) fn flags_at(&self, index: usize) -> Flags {
+        self.use_of(STATUS_FLAGS, index)
+    }
+
+    fn use_of(&self, mut live: u32, mut index: usize) -> Flags {
         for _ in 0..32 {
             let details = self.details_of(index);
             if details.rflags_read() & live != 0 {

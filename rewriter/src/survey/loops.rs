@@ -46,13 +46,27 @@ impl Survey<'_> {
         let dispatches = Dispatches::of(&mut body);
         let graph = complete_graph(&body, &dispatches);
         Shape {
-            blocks: body.block_starts().map(|index| body.instructions[index].address).collect(),
+            blocks: body.block_addresses(),
             loops: Loops::in_graph(&body, &dispatches, &graph).describe(&body, &graph),
         }
+    }
+
+    /// Just the [`Shape::blocks`], which are quicker to find.
+    pub fn blocks(&self, id: FunctionId) -> Vec<OldAddress> {
+        let mut body = Body::new(self);
+        if body.decode(id).is_err() {
+            return Vec::new();
+        }
+        Dispatches::of(&mut body);
+        body.block_addresses()
     }
 }
 
 impl Body<'_> {
+    fn block_addresses(&self) -> Vec<OldAddress> {
+        self.block_starts().map(|index| self.instructions[index].address).collect()
+    }
+
     /// The first instruction of each basic block.
     pub(crate) fn block_starts(&self) -> impl Iterator<Item = usize> {
         self.parts.iter().flat_map(move |part| {

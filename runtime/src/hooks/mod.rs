@@ -3,6 +3,7 @@
 
 mod counter;
 mod exits;
+mod fork;
 mod got;
 mod signals;
 pub(crate) mod vfork;
@@ -50,7 +51,10 @@ use before;
 
 fn all(session: &Session) -> Vec<&'static Hook> {
     let signals = if session.settings.enable_signal_handler { signals::HOOKS } else { &[] };
-    [exits::HOOKS, vfork::HOOKS, counter::HOOKS, signals].into_iter().flatten().collect()
+    [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, signals]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// How many images are patched, which holds for as long as none was unloaded since.
