@@ -127,7 +127,9 @@ impl<'bytes> SectionTable<'bytes> {
                 header.flags |= u64::from(elf::SHF_WRITE);
             }
         }
-        if matches!(old.name.as_str(), ".eh_frame" | ".eh_frame_hdr") {
+        if matches!(old.name.as_str(), ".eh_frame" | ".eh_frame_hdr")
+            || (old.name == ".text" && clones_are_text(input, layout))
+        {
             header.name_offset = self.add_name(&format!("{SUPERSEDED}{}", old.name));
             if header.kind == elf::SHT_X86_64_UNWIND {
                 header.kind = elf::SHT_PROGBITS;
@@ -153,6 +155,7 @@ impl<'bytes> SectionTable<'bytes> {
             Part::EhFrame => (".eh_frame", elf::SHT_PROGBITS, 0),
             Part::ExceptTable => (".rocprofsys.gcc_except_table", elf::SHT_PROGBITS, 0),
             Part::JumpTables => (".rocprofsys.rodata", elf::SHT_PROGBITS, 0),
+            Part::Text if clones_are_text(input, layout) => (".text", elf::SHT_PROGBITS, 0),
             Part::Text => (".rocprofsys.text", elf::SHT_PROGBITS, 0),
             Part::Hooks => (".rocprofsys.init", elf::SHT_PROGBITS, 0),
             Part::Import => (".rocprofsys.got", elf::SHT_PROGBITS, 0),
@@ -261,6 +264,13 @@ impl<'bytes> SectionTable<'bytes> {
         }
         (image.append(vec![object::bytes_of_slice(&rows).to_vec().into()], 8), rows.len() as u16)
     }
+}
+
+/// valgrind and perf find source lines only in the section called `.text`. So that name goes to the
+/// clones if they stand for most of the code.
+fn clones_are_text(input: &Input, layout: &Layout) -> bool {
+    let clones = layout.find(Part::Text).map_or(0, |placed| placed.size);
+    input.section(".text").is_some_and(|old| clones >= old.size / 2)
 }
 
 fn unloaded(name: &str) -> Section {
