@@ -9,6 +9,8 @@ use rustix::process::{Resource, getrlimit};
 const DESCRIPTOR_WORDS: usize = 256;
 /// The descriptor lies at the top of the stack, less than this far from its end.
 const DESCRIPTOR_REACH: u64 = 64 << 10;
+/// A thread's id is followed by a pointer into the descriptor, so the two could pass for a block.
+const THREAD_ID_LIMIT: u64 = 1 << 22;
 /// What stands in for an unlimited stack. Frames are told apart within 16 GiB.
 const LARGEST_STACK: u64 = 8 << 30;
 
@@ -26,7 +28,8 @@ fn of_created_thread() -> Option<OwnStack> {
     };
     words.array_windows().find_map(|&[low, length]| {
         let above = low.checked_add(length)?.checked_sub(descriptor)?;
-        let is_block = low != 0 && low < descriptor && length >= libc::PTHREAD_STACK_MIN as u64;
+        let is_block = (THREAD_ID_LIMIT..descriptor).contains(&low)
+            && length >= libc::PTHREAD_STACK_MIN as u64;
         let holds_descriptor = (8 * DESCRIPTOR_WORDS as u64..DESCRIPTOR_REACH).contains(&above);
         (is_block && holds_descriptor).then_some(OwnStack { low, high: descriptor })
     })

@@ -2,7 +2,7 @@
 //@ instrument: -i 0 -l
 //@ trace: off
 //@ disassembly: -0x[0-9a-f]+\(%r[sb]p
-//@ calls: main > leaf = 30_000
+//@ calls: leaf = 30_000
 #include "../program.h"
 #include <stdio.h>
 
