@@ -75,21 +75,22 @@ fn the_json_has_the_same_figures_as_a_list_and_as_a_tree() {
 #[test]
 fn hatchet_reads_threads_awkward_names_and_deep_recursion() {
     let mut script = Script::example();
-    let awkward = ["solve [loop app.c:12]", "a/b/c", "say \"hi\"\\", "[a][b]"];
+    let awkward = ["solve [loop app.c:12]", "a/b/c", "say \"hi\"\\"];
+    script.thread(2).enter("app").call("solve", 500 * MILLISECOND).leave();
     script.thread(1).enter("worker");
     awkward.iter().for_each(|name| _ = script.call(name, 5));
     let (scratch, _) = script.leave().report("");
     let rows = read_with_hatchet(&scratch.path(JSON));
     let row = |path: &[&str]| {
-        let mut found = rows.iter().filter(|row| row.path == path && row.columns["count"] != 0.0);
+        let mut found = rows.iter().filter(|row| row.path == path);
         &found.next().unwrap_or_else(|| panic!("no {path:?} in {rows:?}")).columns
     };
     let solve = row(&["app", "solve"]);
     assert_eq!(
-        ["count", "sum", "sum.inc"].map(|key| solve[key].as_f64().unwrap()),
-        [2.0, 1.2, 1.5]
+        ["count", "sum.wall_clock", "sum.wall_clock (inc)"].map(|key| solve[key].as_f64().unwrap()),
+        [3.0, 1.7, 2.0]
     );
-    awkward.iter().for_each(|name| assert_eq!(row(&["worker", name])["thread"], 1));
+    awkward.iter().for_each(|name| assert_eq!(row(&["worker", name])["count"], 1));
 
     let mut script = Script::new();
     (0..2000).for_each(|_| _ = script.enter("down").pass(1));

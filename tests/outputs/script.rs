@@ -121,7 +121,8 @@ impl Script {
     /// An exception leaves the innermost call, and its caller catches it.
     pub fn throw(&mut self) -> &mut Self {
         self.open.pop();
-        self.event(Kind::Resume, *self.open.last().unwrap())
+        let catcher = *self.open.last().unwrap();
+        self.slots([Slot::new(Kind::Resume, catcher, self.ticks, self.frame() - 5)])
     }
 
     /// Begins or ends a region, or marks an instant.

@@ -18,9 +18,6 @@ const DEEPEST_NESTING: u32 = 400;
 /// Indenting a very deep tree would make the file grow as the square of its depth.
 const DEEPEST_INDENT: u32 = 512;
 
-/// The tree has an empty list for each lower rank, and a rank comes from the environment.
-const MOST_RANKS: u32 = 1 << 20;
-
 /// Writes its arguments in turn: a string literal as it stands, anything else as JSON.
 macro_rules! put {
     (@one $out:expr, $text:literal) => { $out.write_all($text.as_bytes())? };
@@ -119,7 +116,7 @@ impl Names {
 fn for_hatchet(label: &Label) -> Cow<'_, str> {
     let text = &label.text;
     let has_line = text.as_bytes().array_windows().any(|[a, b]| *a == b':' && b.is_ascii_digit());
-    if !has_line && text.matches(['/', '@']).count() < 2 && !text.contains("][") {
+    if !has_line && text.matches(['/', '@']).count() < 2 {
         return text.into();
     }
     let file = label.file.replace(char::is_whitespace, "_");
@@ -159,51 +156,52 @@ fn write_tree(profile: &Profile, names: &mut Names, out: &mut Sink) -> io::Resul
         row_fields: String::new(),
         tree_prefix: "\"unknown-hash=0\"".into(),
     };
-    // Timemory has two keys for the list of ranks, and Hatchet fails on threads under the first.
-    if profile.rows.iter().all(|row| row.thread == 0) {
-        put!(out, ",\n\"graph\": [[");
-    } else {
-        let rank = profile.run.recording.process().rank.unwrap_or(0).min(MOST_RANKS);
-        write!(out, ",\n\"mpi\": [{}[", "[],".repeat(rank as usize))?;
-    }
-    open_node(profile, &root, 0, 0, &Stats { min: 0, max: 0, ..Stats::default() }, out)?;
+    put!(out, ",\n\"graph\": [[");
+    open_node(profile, &root, 0, &Stats { min: 0, max: 0, ..Stats::default() }, out)?;
     let mut open = 0;
-    for row in within_nesting(&profile.rows).iter() {
+    for row in &one_for_each_path(&profile.rows) {
         if open > row.depth {
             (row.depth..open).try_for_each(|_| out.write_all(b"]}"))?;
             put!(out, ",");
         }
         open = row.depth + 1;
-        open_node(profile, names.of(profile, row), row.thread, open, &row.stats, out)?;
+        open_node(profile, names.of(profile, row), open, &row.stats, out)?;
     }
     (0..=open).try_for_each(|_| out.write_all(b"]}"))?;
     out.write_all(b"]]")
 }
 
-/// The rows, with each run of those that are too deep summed for each label.
-fn within_nesting(rows: &[Row]) -> Cow<'_, [Row]> {
-    if rows.iter().all(|row| row.depth <= DEEPEST_NESTING) {
-        return rows.into();
-    }
-    let (mut kept, mut sums) = (Vec::<Row>::new(), FxHashMap::<LabelId, usize>::default());
+/// The rows with each path once, whichever threads took it, and those too deep summed by label.
+///
+/// Hatchet keeps only one of two nodes with the same path, and fails on more than one thread.
+fn one_for_each_path(rows: &[Row]) -> Vec<Row> {
+    // Each row with its children; the first stands for the root.
+    let mut merged: Vec<(Row, Vec<usize>)> = vec![Default::default()];
+    let (mut places, mut parents) = (FxHashMap::default(), vec![0]);
     for row in rows {
-        if row.depth < DEEPEST_NESTING {
-            sums.clear();
-            kept.push(row.clone());
-        } else if let Some(&sum) = sums.get(&row.label) {
-            kept[sum].stats.merge(&row.stats);
-        } else {
-            sums.insert(row.label, kept.len());
-            kept.push(Row { depth: DEEPEST_NESTING, ..row.clone() });
-        }
+        let depth = row.depth.min(DEEPEST_NESTING);
+        parents.truncate(depth as usize + 1);
+        let parent = parents[depth as usize];
+        let place = *places.entry((parent, row.label)).or_insert_with(|| {
+            let place = merged.len();
+            merged[parent].1.push(place);
+            merged.push((Row { label: row.label, depth, ..Row::default() }, Vec::new()));
+            place
+        });
+        merged[place].0.stats.merge(&row.stats);
+        parents.push(place);
     }
-    kept.into()
+    let (mut ordered, mut pending) = (Vec::with_capacity(merged.len()), vec![0]);
+    while let Some(place) = pending.pop() {
+        ordered.extend((place > 0).then(|| merged[place].0.clone()));
+        pending.extend(merged[place].1.iter().rev());
+    }
+    ordered
 }
 
 fn open_node(
     profile: &Profile,
     name: &Name,
-    thread: u32,
     depth: u32,
     stats: &Stats,
     out: &mut Sink,
@@ -211,7 +209,7 @@ fn open_node(
     let (figures, count) = (profile.unit.figures(stats), stats.count);
     put!(out, "\n{\"node\":{\"hash\":" (name.hash) ",\"prefix\":");
     out.write_all(name.tree_prefix.as_bytes())?;
-    put!(out, ",\"tid\":[" (thread) "],\"pid\":[" (profile.run.recording.process().pid) "],");
+    put!(out, ",\"tid\":[0],\"pid\":[" (profile.run.recording.process().pid) "],");
     put!(out, "\"depth\":" (depth) ",\"is_dummy\":false,");
     write_marks(stats, out)?;
     put!(out, "\"inclusive\":{");

@@ -7,7 +7,7 @@ use crate::wording::counted;
 
 use super::OTHER_PATHS;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Row {
     pub label: LabelId,
     pub thread: u32,

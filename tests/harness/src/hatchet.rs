@@ -12,7 +12,7 @@ use crate::{Command, test_tool};
 pub struct HatchetRow {
     /// The names from the root down to this node.
     pub path: Vec<String>,
-    /// The row by column name: `count`, `sum`, `sum.inc`, `file`, `line` and so on.
+    /// The row by column name: `count`, `sum.wall_clock`, `sum.wall_clock (inc)`, `file` and so on.
     pub columns: Value,
 }
 
