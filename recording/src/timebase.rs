@@ -16,7 +16,8 @@ pub struct Timebase {
 const FRACTION_BITS: u32 = 48;
 
 impl Timebase {
-    pub(crate) fn new(readings: &[Clock]) -> Self {
+    /// The readings may be in any order.
+    pub fn new(readings: &[Clock]) -> Self {
         let first = readings.iter().min_by_key(|clock| clock.ticks).cloned().unwrap_or_default();
         let last = readings.iter().max_by_key(|clock| clock.ticks).unwrap_or(&first);
         let ns = u128::from(last.monotonic_ns.saturating_sub(first.monotonic_ns));

@@ -12,8 +12,10 @@
 //!   Use `rustix`, and neither `thread_local!` nor `HashMap`, whose storage libc allocates lazily.
 //! - Hold no file descriptor, and write to none of the program's but through the [`console`].
 //! - What a forked child inherits must be whole at every instant; see [`wiped`] and [`roll`].
-//! - Take locks in this order: ending, threads, one thread, live file, registry, journal, heap.
+//! - Take locks in this order: ending, threads, one thread, live file, muting, registry, journal,
+//!   heap.
 
+mod alarm;
 mod allocator;
 mod buffer;
 mod clock;
@@ -31,6 +33,7 @@ mod local;
 mod lock;
 mod mapping;
 mod modules;
+mod muting;
 mod names;
 mod own_stack;
 mod probe;

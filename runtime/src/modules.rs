@@ -32,6 +32,7 @@ static NEXT_SITE: AtomicU32 = AtomicU32::new(0);
 
 pub(crate) struct Module {
     pub(crate) record: records::Module,
+    pub(crate) asks_for_muting: bool,
     is_executable: bool,
     /// Null while it is unloaded.
     control: AtomicPtr<Control>,
@@ -146,6 +147,7 @@ impl<'a> Rewritten<'a> {
         };
         let module = Module {
             record,
+            asks_for_muting: self.table.preamble().muting,
             is_executable: self.image.name.is_empty(),
             control: AtomicPtr::new(null_mut()),
             table: AtomicPtr::new(self.table_bytes.as_ptr().cast_mut()),

@@ -18,6 +18,7 @@ use crate::live_file::LiveFile;
 use crate::lock::Lock;
 use crate::mapping::Mapping;
 use crate::modules::{self, MODULES, Registry};
+use crate::muting::{self, Muter};
 use crate::names::NAMES;
 use crate::session::{self, Session};
 use crate::threads::Threads;
@@ -29,6 +30,7 @@ pub(crate) struct Process {
     pub(crate) pid: u32,
     pub(crate) recording: PathBuf,
     pub(crate) ending: Ending,
+    pub(crate) muter: Muter,
     pub(crate) threads: Lock<Threads>,
     pub(crate) journal: Lock<Journal>,
     /// False from when the recording is full, closed or cannot be written.
@@ -87,6 +89,7 @@ impl Process {
         let process = Box::leak(Box::new(process));
         WIPED.process.store(process, Ordering::Release);
         process.announce(&WIPED.registry.lock());
+        muting::inherit(process);
         process
     }
 
@@ -111,6 +114,7 @@ impl Process {
             pid,
             recording: claim.recording().to_owned(),
             ending: Ending::new(),
+            muter: Muter::new(),
             threads: Lock::new(Threads::new()),
             journal: Lock::new(Journal::new(claim.recording(), &session.settings)),
             takes_events: AtomicBool::new(true),

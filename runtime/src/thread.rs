@@ -10,7 +10,7 @@ use crate::buffer::{Buffer, Cursor};
 use crate::lock::Lock;
 use crate::mapping::{self, Mapping, PAGE};
 use crate::process::Process;
-use crate::{clock, own_stack, threads};
+use crate::{clock, muting, own_stack, threads};
 
 /// Blocks wait for more to be appended with, but not past a drain this long after the last append.
 /// That is a second or two, whichever clock counts.
@@ -47,11 +47,18 @@ struct Owner {
     stack: OwnStack,
 }
 
-/// Notes the sites that the packer meets for the first time.
+/// Notes the sites that the packer meets for the first time, and what muting needs to know.
 #[derive(Default)]
 struct Watch {
     seen: Vec<u64>,
     new_sites: Vec<SiteId>,
+    muting: Option<muting::Watch>,
+}
+
+impl Watch {
+    fn join_muting(&mut self, process: &'static Process) {
+        self.muting = self.muting.take().or_else(|| muting::Watch::new(process));
+    }
 }
 
 impl Watcher for Watch {
@@ -64,6 +71,18 @@ impl Watcher for Watch {
             self.seen[word] |= bit;
             self.new_sites.push(site);
         }
+    }
+
+    #[inline]
+    fn returned(&mut self, site: SiteId, ticks: u64) {
+        if let Some(muting) = &mut self.muting {
+            muting.returned(site, ticks);
+        }
+    }
+
+    #[inline]
+    fn muted_after(&mut self, site: SiteId, start: u64) -> Option<u64> {
+        self.muting.as_ref()?.muted_after(site, start)
     }
 }
 
@@ -135,6 +154,9 @@ impl Thread {
     pub(crate) fn flush(&self, name: Option<String>) {
         let state = &mut *self.state.lock();
         let (slots, end) = state.buffer.copy_unpacked(self.cursor());
+        if self.process.muter.has_begun() {
+            state.watch.join_muting(self.process);
+        }
         if !self.process.takes_events() {
             self.close_open_calls(state);
         } else if !slots.is_empty() {
@@ -164,8 +186,12 @@ impl Thread {
             self.close_open_calls(state);
             self.process.stop_recording();
         } else if !slots.is_empty() {
+            state.watch.join_muting(self.process);
             let block = state.packer.pack(slots, &mut state.watch);
             self.keep(&mut state.buffer, &mut state.watch, block);
+            if let Some(muting) = &mut state.watch.muting {
+                muting.review(&state.packer);
+            }
         }
         state.buffer.clear(self.cursor(), state.packer.sequence());
     }

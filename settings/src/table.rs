@@ -128,6 +128,7 @@ settings! {
         }
         Recording {
             THROTTLE throttle: Throttle = "auto", "Mute functions that prove hot and tiny: on, off, or auto (on unless the file was rewritten with a size flag)";
+            THROTTLE_RECHECK throttle_recheck: Duration = "1", "The shortest time, in seconds, before muted functions are recorded again to see whether they have turned slow; 0 for never";
             INSTRUMENTATION_INTERVAL instrumentation_interval: NonZeroU32 = "1", "Record only every Nth call of each function on each thread";
             INIT_ENABLED init_enabled: bool = "true", "Record functions from the start. When off, from rocprofsys_user_start_trace";
             TRACE_DELAY trace_delay: Duration = "0", "Seconds before anything is collected";

@@ -7,7 +7,7 @@ use super::before;
 use crate::process::{self, Process};
 use crate::thread::Thread;
 use crate::wiped::WIPED;
-use crate::{local, shelter};
+use crate::{local, muting, shelter};
 
 before! { HOOKS:
     c"vfork" => before_vfork,
@@ -41,6 +41,7 @@ pub(crate) fn thread_of_child() -> Option<&'static Thread> {
     }
     let process: &Process = Box::leak(Box::new(Process::new_child()?));
     process.announce(&WIPED.registry.lock());
+    muting::inherit(process);
     local.vfork_child.set(process.threads.lock().attach(process));
     local.vfork_child.get()
 }
