@@ -124,8 +124,8 @@ impl<'a> Session<'a> {
         verdicts: &mut [Verdict],
     ) -> Result<usize> {
         let functions: Vec<_> = sites.targets.iter().map(|target| target.function).collect();
-        let outcomes = match to {
-            None => rehearse(catalog.survey, &sites.targets)?.outcomes,
+        let made = match to {
+            None => rehearse(catalog.survey, &sites.targets)?,
             Some(to) => {
                 let module = Module {
                     site_table: sites.table,
@@ -137,12 +137,18 @@ impl<'a> Session<'a> {
                 };
                 let advance = |done, total| progress.advance(done, total);
                 let request = Request { targets: sites.targets, module, progress: Some(&advance) };
-                rewrite(catalog.input, catalog.survey, request, to.path)?.outcomes
+                rewrite(catalog.input, catalog.survey, request, to.path)?
             }
         };
 
+        let (cloned, translated) = (made.table_jumps, made.translated_jumps);
+        let jumps = format!("indirect jumps: {cloned} by cloned tables, {translated} translated");
+        progress.pause(|| self.console.say(Level::Obstacles, jumps));
+
         let mut loops = 0;
-        for ((function, outcome), count) in functions.iter().zip(outcomes).zip(sites.loop_counts) {
+        for ((function, outcome), count) in
+            functions.iter().zip(made.outcomes).zip(sites.loop_counts)
+        {
             let verdict = &mut verdicts[function.index()];
             (verdict.tactic, verdict.obstacle) = (outcome.ok(), outcome.err());
             loops += outcome.map_or(0, |_| count);

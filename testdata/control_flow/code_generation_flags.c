@@ -12,11 +12,13 @@
 //@ build: clang -O2 -fxray-instrument -fxray-instruction-threshold=1 -fnoxray-link-deps
 //@ build: clang -Oz -fno-plt
 //@ flags: -fno-optimize-sibling-calls
-//@ calls: main > apply = 10
-//@ calls: large_frame = 10
-//@ calls: large_frame > leaf = 10
-//@ calls: main > leaf = 10
-//@ parents: apply = main
+//@ [!-mindirect-branch=thunk-inline !-fsplit-stack] calls: main > apply = 10
+//@ [!-mindirect-branch=thunk-inline !-fsplit-stack] parents: apply = main
+//@ [!-fsplit-stack] calls: large_frame = 10
+//@ [!-fsplit-stack] calls: large_frame > leaf = 10
+//@ [!-fsplit-stack] calls: main > leaf = 10
+//@ [-mindirect-branch=thunk-inline] skipped: apply = return address
+//@ [-fsplit-stack] skipped: apply = return address
 #include "../program.h"
 #include <stdio.h>
 

@@ -59,5 +59,7 @@ fn is_address_used(survey: &Survey, id: FunctionId) -> bool {
         let mut loaded = input.segments().iter().filter(|segment| segment.kind == elf::PT_LOAD);
         loaded.any(|segment| memmem::find(segment.bytes(input.bytes()), &address).is_some())
     };
-    function.is_address_taken || (!input.is_position_independent() && is_in_data())
+    survey.computes_addresses
+        || function.is_address_taken
+        || (!input.is_position_independent() && is_in_data())
 }

@@ -107,7 +107,7 @@ impl Planner<'_> {
             let part = self.survey.parts.starting_at(function.address);
             end = part.map_or(end, |part| self.padding_after(part).end);
         }
-        end = end.min(self.survey.first_pinned_from(function.address + 1));
+        end = end.min(self.survey.first_pinned_from(start + 1));
         if function.is_overlapping || function.has_labels {
             end = clone.first_target.map_or(end, |target| end.min(target));
         }

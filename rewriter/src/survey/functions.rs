@@ -55,6 +55,7 @@ pub(super) fn assemble<'input>(
         functions,
         owners: vec![None; roles.len()],
         runs_past_end: scan.contents.iter().map(|contents| contents.runs_past_end).collect(),
+        computes_addresses: false,
         pinned: Vec::new(),
         table_starts: scan.table_starts.iter().map(|&(_, start)| start).collect(),
         table_users: Vec::new(),
@@ -146,6 +147,10 @@ impl Survey<'_> {
             match link.kind {
                 LinkKind::Address if is_entry => {}
                 LinkKind::Address => labels.push(target),
+                LinkKind::Anchor => {
+                    self.computes_addresses = true;
+                    to.inspect(|to| self.functions[to.index()].has_labels = true);
+                }
                 LinkKind::Access => self.obstruct(to, Obstacle::HoldsData),
                 LinkKind::CallForFlags if scan.contents[link.to as usize].has_return => {
                     self.obstruct(to, Obstacle::PassesFlags);

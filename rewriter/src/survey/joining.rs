@@ -58,6 +58,7 @@ impl Uses {
             match link.kind {
                 LinkKind::Call | LinkKind::CallForFlags => to.is_called |= link.offset == 0,
                 LinkKind::Address | LinkKind::Access => to.is_address_taken |= link.offset == 0,
+                LinkKind::Anchor => {}
                 kind => {
                     let is_inner = link.offset != 0 || kind == LinkKind::LandingPad;
                     if to.predecessor == Some(link.from) {

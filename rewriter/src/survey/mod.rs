@@ -100,6 +100,8 @@ pub struct Survey<'input> {
     pub(crate) owners: Vec<Option<FunctionId>>,
     /// For each part, whether control can reach the byte after it.
     pub(crate) runs_past_end: Vec<bool>,
+    /// Whether code may reach a function by arithmetic, with no reference to it that we can see.
+    pub(crate) computes_addresses: bool,
     /// Addresses of code, other than entries, that must keep their meaning. Sorted.
     pinned: Vec<OldAddress>,
     /// Where jump tables seem to start. Sorted.

@@ -41,6 +41,8 @@ pub(crate) enum LinkKind {
     LandingPad,
     /// The address is computed, as a function pointer or a label is.
     Address,
+    /// An instruction takes its own address. The large code model finds everything from that.
+    Anchor,
     /// The bytes are read or written.
     Access,
 }
@@ -182,9 +184,13 @@ impl<'a, 'input> Scanner<'a, 'input> {
                 }
             }
             if instruction.is_ip_rel_memory_operand() {
-                let is_lea = instruction.mnemonic() == Mnemonic::Lea;
-                let kind = if is_lea { LinkKind::Address } else { LinkKind::Access };
-                self.refer(OldAddress(instruction.ip_rel_memory_address()), kind);
+                let target = OldAddress(instruction.ip_rel_memory_address());
+                let kind = match instruction.mnemonic() {
+                    Mnemonic::Lea if target.0 == instruction.ip() => LinkKind::Anchor,
+                    Mnemonic::Lea => LinkKind::Address,
+                    _ => LinkKind::Access,
+                };
+                self.refer(target, kind);
             } else if is_fixed {
                 self.note_absolute_operands(&instruction);
             }
