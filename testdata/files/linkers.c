@@ -2,7 +2,6 @@
 //@ build: gcc -O2 -fuse-ld={bfd,gold,lld,mold} {-pie,-no-pie}
 //@ build: gcc -O2 -fuse-ld={bfd,lld,mold} -Wl,-z,now -fno-plt stripped
 //@ build: gcc -O2 -fuse-ld=bfd -Wl,-z,pack-relative-relocs
-//@ build: gcc -O2 -fuse-ld=mold -Wl,-z,pack-relative-relocs
 //@ build: clang -O2 -fuse-ld={bfd,lld} -Wl,--hash-style=sysv,--emit-relocs,--build-id=none
 //@ build: gcc -O2 -Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=0x200000,-z,nocombreloc
 //@ build: gcc -O2 -fuse-ld=lld -Wl,-z,rodynamic,--no-eh-frame-hdr

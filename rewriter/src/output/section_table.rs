@@ -12,7 +12,7 @@ use super::dynamic::rebuilt_table;
 use super::file_header::TablePlace;
 use super::image::{Image, Pieces, length};
 use super::layout::{Layout, Part, Placed};
-use super::segment_table::overwrites_dynamic;
+use super::segment_table::{growth, overwrites_dynamic};
 use crate::address::{FileOffset, NewAddress, OldAddress};
 use crate::input::{DynamicTable, Input, Section, symbol_table};
 
@@ -94,6 +94,7 @@ impl<'bytes> SectionTable<'bytes> {
         let first_new = table.rows.len();
         layout.parts.iter().for_each(|placed| table.describe(input, layout, placed));
         table.keep_abandoned(input, layout);
+        table.cover_vacated(input, layout);
         let new = first_new..table.rows.len();
         carry_over(&mut table, loaded..old.len());
         table.renumber_links(new);
@@ -196,6 +197,25 @@ impl<'bytes> SectionTable<'bytes> {
             let kind = elf::SHT_PROGBITS;
             self.add(Section { name, kind, link: 0, entry_size: 0, ..*old }, None);
         }
+    }
+
+    /// Claims the space between the program headers and the first section that stayed. In a program
+    /// at a fixed address, `patchelf` would put the dynamic section there, where it is read-only.
+    fn cover_vacated(&mut self, input: &Input, layout: &Layout) {
+        if input.is_position_independent() || layout.find(Part::SegmentTable).is_some() {
+            return;
+        }
+        let Some(address) = growth(input).map(|rows| rows.end) else { return };
+        let (Some(offset), Some(rest)) = (input.offset_of(address), input.bytes_from(address))
+        else {
+            return;
+        };
+        let loaded = self.rows.iter().map(|row| &row.header).filter(|it| it.takes_addresses());
+        let size =
+            loaded.map(|section| section.address - address).fold(rest.len() as u64, u64::min);
+        let (kind, flags) = (elf::SHT_PROGBITS, elf::SHF_ALLOC.into());
+        let name = format!("{SUPERSEDED}.tables");
+        self.add(Section { kind, flags, address, offset, size, ..unloaded(&name) }, None);
     }
 
     fn renumber_links(&mut self, new: Range<usize>) {

@@ -47,7 +47,7 @@ pub(super) fn overwrites_dynamic(input: &Input) -> bool {
 }
 
 /// The addresses that the new rows would take.
-fn growth(input: &Input) -> Option<Range<OldAddress>> {
+pub(super) fn growth(input: &Input) -> Option<Range<OldAddress>> {
     let size = table_size(input);
     let table = input.headers().segment_table.clone();
     let load = input.headers().loads().find(|load| load.stored().contains(&table.start))?;
