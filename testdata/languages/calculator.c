@@ -17,8 +17,7 @@ unsigned random_below(unsigned bound) {
 void emit(char character) { *cursor++ = character; }
 
 void write_number(void) {
-    do emit('0' + random_below(10));
-    while (random_below(2));
+    for (int digits = 1 + random_below(4); digits > 0; digits--) emit('0' + random_below(10));
 }
 
 void write_expression(int depth) {

@@ -43,7 +43,7 @@ fn optimised_python() {
 fn cc1plus_emits_the_same_assembly() {
     let (scratch, assembly) = compare(Workload::Cc1plus, 1, NO_TRACE);
     assert!(assembly.contains("_Z3runl:"));
-    assert_eq!(scratch.profile().calls("toplev::main > c_common_parse_file"), 1);
+    assert_eq!(scratch.profile().calls("c_common_parse_file > c_parse_file"), 1);
 }
 
 #[test]
