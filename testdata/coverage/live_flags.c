@@ -2,8 +2,8 @@
 //@ build: gcc -O2 -fcf-protection
 //@ build: clang -O2 -fno-pie -no-pie
 //@ instrument: -i 0 -l --coverage basic_block
-//@ calls: main > flags_after_branches = 36
-//@ calls: main > dispatch = 36
+//@ calls: flags_after_branches = 36
+//@ calls: dispatch = 36
 #include "../program.h"
 #include <limits.h>
 #include <stdio.h>

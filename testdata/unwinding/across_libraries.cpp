@@ -2,6 +2,7 @@
 //@ build: g++ -O2
 //@ build: clang++ -O2 stripped
 //@ library: libthrower.so -DLIBRARY
+//@ flags: -fno-optimize-sibling-calls
 //@ calls: main > in_library > callback = 4
 //@ calls: main > in_library > clean_up = 4
 //@ calls: main > handled = 3

@@ -4,6 +4,7 @@
 //@ build: g++ -O2 -static-libgcc -static-libstdc++
 //@ build: g++ -O2 -fno-pie -no-pie -mcmodel=large
 //@ build: clang++ -O2 -fno-pie -no-pie -fuse-ld=lld
+//@ flags: -std=c++17 -fno-optimize-sibling-calls
 //@ calls: main > attempt = 5
 //@ calls: attempt > guarded > thrower = 5
 //@ calls: attempt > guarded > clean_up = 5

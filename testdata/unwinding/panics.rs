@@ -4,7 +4,7 @@
 //@ calls: app::middle > app::fails = 5
 //@ calls: app::clean_up = 5
 //@ calls: app::main > app::after = 4
-//@ stdout: resumed: true\sthread: true
+//@ stdout: resumed: true\scleanup 7\sthread: true
 use std::hint::black_box;
 use std::panic;
 

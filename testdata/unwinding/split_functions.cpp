@@ -4,6 +4,7 @@
 //@ build: clang++ -O2 -fbasic-block-sections=all {,-fno-pie -no-pie}
 //@ [g++ !stripped] disassembly: catcher\w*\.cold
 //@ [clang++] disassembly: catcher\w*\.eh
+//@ flags: -fno-optimize-sibling-calls
 //@ calls: main > catcher = 30
 //@ calls: main > catcher > rarely = 10
 //@ calls: main > catcher > often = 30

@@ -1,7 +1,7 @@
 // `pthread_exit` and cancellation unwind a thread: its cleanups run, and its frames close.
 // With -fexceptions they are landing pads; without, glibc reaches them by `longjmp`.
 //@ build: {gcc,clang} -O2 {,-fexceptions}
-//@ build: gcc -O0 -fexceptions -static-libgcc -fno-pie -no-pie
+//@ build: gcc -O0 -fexceptions -fno-pie -no-pie
 //@ flags: -pthread
 //@ calls: worker > middle = 2
 //@ calls: worker > middle > leaves = 1

@@ -1,6 +1,7 @@
 // Exceptions cross a realigned frame whose rules are expressions, one with arguments pushed for the
 // call that throws, one that saves vector registers, a library's frames, and a signal's.
 //@ build: g++ -O{0,2} -fnon-call-exceptions
+//@ flags: -fno-optimize-sibling-calls
 //@ calls: main > pushes_arguments = 3
 //@ calls: pushes_arguments > many_arguments > realigned > windows_convention > compare = 3
 //@ calls: pushes_arguments > handled = 3

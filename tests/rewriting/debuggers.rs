@@ -26,14 +26,12 @@ fn own_backtrace(scratch: &Scratch, program: &str, reader: &str) -> Vec<String> 
     read.stdout.lines().map(String::from).collect()
 }
 
-fn assert_same_backtrace(scratch: &Scratch, readers: &[&str]) {
+fn assert_same_backtrace(scratch: &Scratch, reader: &str) {
     scratch.instrument("-i 0", "app", "app.inst");
-    for reader in readers {
-        let frames = own_backtrace(scratch, "app.inst", reader);
-        assert_eq!(frames, own_backtrace(scratch, "app", reader), "{reader}");
-        for mark in ["in innermost", "in inlined", "in area", "in outer", "in main"] {
-            assert!(frames.iter().any(|line| line.contains(&place(mark))), "{mark}: {frames:#?}");
-        }
+    let frames = own_backtrace(scratch, "app.inst", reader);
+    assert_eq!(frames, own_backtrace(scratch, "app", reader), "{reader}");
+    for mark in ["in innermost", "in inlined", "in area", "in outer", "in main"] {
+        assert!(frames.iter().any(|line| line.contains(&place(mark))), "{mark}: {frames:#?}");
     }
 }
 
@@ -44,11 +42,12 @@ fn backtraces_have_the_same_names_lines_and_inlined_calls() {
         "g++ -O0 -gdwarf-3 -fno-pie -no-pie",
         "g++ -O2 -gdwarf-4 -gz",
         "g++ -O2 -gdwarf-4 -flto -fuse-ld=gold -Wl,--gdb-index",
-        "clang++ -O2 -gdwarf-5 -ffunction-sections -fuse-ld=lld -Wl,--gc-sections",
     ] {
-        assert_same_backtrace(&built(compiler), &["addr2line"]);
+        assert_same_backtrace(&built(compiler), "addr2line");
     }
-    assert_same_backtrace(&built("g++ -O2 -g -gdwarf64"), &["eu-addr2line"]);
+    let clang = "clang++ -O2 -gdwarf-5 -ffunction-sections -fuse-ld=lld -Wl,--gc-sections";
+    assert_same_backtrace(&built(clang), "llvm-addr2line");
+    assert_same_backtrace(&built("g++ -O2 -g -gdwarf64"), "eu-addr2line");
 }
 
 #[test]
@@ -59,7 +58,7 @@ fn a_separate_debug_file_moves_into_the_output() {
         .words("--only-keep-debug --compress-debug-sections app app.debug")
         .succeed();
     scratch.tool("objcopy").words("--strip-all --add-gnu-debuglink=app.debug app").succeed();
-    assert_same_backtrace(&scratch, &["addr2line"]);
+    assert_same_backtrace(&scratch, "addr2line");
 
     std::fs::remove_file(scratch.path("app.debug")).unwrap();
     let said = gdb(&scratch, &["ptype shapes::Square"]);

@@ -6,6 +6,9 @@ use super::instruction::{Rule, code};
 use super::piece::Piece;
 use super::rows::{Row, Rows, STACK_POINTER};
 
+/// A probe that pushes less than this has not stepped over the red zone.
+const RED_ZONE: u16 = 128;
+
 /// Appends the program. It starts from the state that the rows' CIE sets up.
 ///
 /// With `has_landing_pads`, what a probe has pushed also counts as outgoing arguments. An exception
@@ -17,22 +20,35 @@ pub(super) fn put_program(
     data_alignment: i64,
     has_landing_pads: bool,
 ) {
-    let mut writer = Writer {
-        out,
-        rows,
-        data_alignment,
-        has_landing_pads,
-        position: 0,
-        row: &rows.initial,
-        pushed: 0,
-    };
+    let overwriting = piece.extents().filter(|extent| (1..RED_ZONE).contains(&extent.pushed));
+    let mut overwritten: Vec<u64> = overwriting.map(|extent| extent.old_start).collect();
+    overwritten.sort_unstable();
+
+    let state = State { row: &rows.initial, pushed: 0, is_red_zone_lost: false };
+    let mut writer = Writer { out, rows, data_alignment, has_landing_pads, position: 0, state };
     for extent in piece.extents() {
         let (first, later) = rows.rows[rows.index_at(extent.old_start)..].split_at(1);
-        writer.change(extent.at, &first[0], extent.pushed);
+        let state = State { row: &first[0], pushed: extent.pushed, is_red_zone_lost: false };
+        let is_red_zone_lost = overwritten.binary_search(&extent.old_start).is_ok();
+        writer.change(extent.at, State { is_red_zone_lost, ..state });
+        let second = extent.old_start + 1;
+        if second < extent.old_end && later.first().is_none_or(|row| row.address > second) {
+            writer.change(extent.at + 1, state);
+        }
         for row in later.iter().take_while(|row| row.address < extent.old_end) {
-            writer.change(extent.position_of(row.address), row, extent.pushed);
+            writer.change(extent.position_of(row.address), State { row, ..state });
         }
     }
+}
+
+/// An old row, as it holds in a span.
+#[derive(Clone, Copy)]
+struct State<'w, 'a> {
+    row: &'w Row<'a>,
+    pushed: u16,
+    /// Whether a probe of this instruction overwrites what lies below the stack pointer. Compilers
+    /// do not describe a `pop`, and leave the rule pointing there; the register itself is right.
+    is_red_zone_lost: bool,
 }
 
 struct Writer<'w, 'a> {
@@ -40,27 +56,31 @@ struct Writer<'w, 'a> {
     rows: &'w Rows<'a>,
     data_alignment: i64,
     has_landing_pads: bool,
-    /// The state that the program has reached.
+    /// What the program has reached.
     position: u32,
-    row: &'w Row<'a>,
-    pushed: u16,
+    state: State<'w, 'a>,
 }
 
 impl<'w, 'a> Writer<'w, 'a> {
-    fn change(&mut self, position: u32, row: &'w Row<'a>, pushed: u16) {
-        if std::ptr::eq(row, self.row) && pushed == self.pushed {
+    fn change(&mut self, position: u32, new: State<'w, 'a>) {
+        let old = self.state;
+        let is_same_row = std::ptr::eq(new.row, old.row);
+        if is_same_row && (new.pushed, new.is_red_zone_lost) == (old.pushed, old.is_red_zone_lost) {
             return;
         }
         let before = self.out.len();
         self.put_advance(position - self.position);
         let advanced = self.out.len();
-        self.put_cfa(row, pushed);
-        let expressions_change = self.rows.has_expressions && pushed != self.pushed;
-        if row.rules != self.row.rules || expressions_change {
-            self.put_rules(row, pushed);
+        self.put_cfa(new.row, new.pushed);
+        if new.row.rules != old.row.rules
+            || new.is_red_zone_lost != old.is_red_zone_lost
+            || (new.is_red_zone_lost && !is_same_row)
+            || (self.rows.has_expressions && new.pushed != old.pushed)
+        {
+            self.put_rules(new);
         }
-        let size = self.arguments_size(row, pushed);
-        if size != self.arguments_size(self.row, self.pushed) {
+        let size = self.arguments_size(new.row, new.pushed);
+        if size != self.arguments_size(old.row, old.pushed) {
             self.out.push(code::GNU_ARGS_SIZE);
             put_uleb(self.out, size);
         }
@@ -69,7 +89,23 @@ impl<'w, 'a> Writer<'w, 'a> {
         } else {
             self.position = position;
         }
-        (self.row, self.pushed) = (row, pushed);
+        self.state = new;
+    }
+
+    fn rules_of(
+        &self,
+        state: State<'w, 'a>,
+    ) -> impl Iterator<Item = (u16, Rule<'a>)> + use<'w, 'a> {
+        let (rows, data_alignment, cfa) = (self.rows, self.data_alignment, state.row.cfa);
+        let may_lose =
+            state.is_red_zone_lost && (cfa.register, cfa.expression) == (STACK_POINTER, None);
+        rows.rules(state.row).iter().copied().filter(move |&(register, rule)| match rule {
+            Rule::Offset(offset) if may_lose => {
+                offset.saturating_mul(data_alignment).saturating_add(cfa.offset) >= 0
+                    || rows.rule(&rows.initial, register).is_some()
+            }
+            _ => true,
+        })
     }
 
     fn arguments_size(&self, row: &Row, pushed: u16) -> u64 {
@@ -88,9 +124,9 @@ impl<'w, 'a> Writer<'w, 'a> {
     }
 
     fn put_cfa(&mut self, row: &Row, pushed: u16) {
-        let (old, new) = (self.row.cfa, row.cfa);
+        let (old, new) = (self.state.row.cfa, row.cfa);
         if let Some(expression) = new.expression {
-            if old.expression != new.expression || pushed != self.pushed {
+            if old.expression != new.expression || pushed != self.state.pushed {
                 self.out.push(code::DEF_CFA_EXPRESSION);
                 put_shifted(self.out, expression, pushed);
             }
@@ -101,7 +137,7 @@ impl<'w, 'a> Writer<'w, 'a> {
         };
         let offset = offset_of(new.register, new.offset, pushed);
         let same_register = old.expression.is_none() && old.register == new.register;
-        if same_register && offset == offset_of(old.register, old.offset, self.pushed) {
+        if same_register && offset == offset_of(old.register, old.offset, self.state.pushed) {
             return;
         }
         // A negative offset that has no factored form relies on wrapping, as it did in the input.
@@ -122,15 +158,17 @@ impl<'w, 'a> Writer<'w, 'a> {
         }
     }
 
-    fn put_rules(&mut self, row: &Row, pushed: u16) {
-        let mut old_rules = self.rows.rules(self.row).iter().peekable();
-        for &(register, rule) in self.rows.rules(row) {
+    fn put_rules(&mut self, new: State<'w, 'a>) {
+        let pushed = new.pushed;
+        let mut old_rules = self.rules_of(self.state).peekable();
+        for (register, rule) in self.rules_of(new) {
             while let Some(dropped) = old_rules.next_if(|old| old.0 < register) {
                 self.put_restore(dropped.0);
             }
             let old = old_rules.next_if(|old| old.0 == register);
             let is_expression = matches!(rule, Rule::Expression(_) | Rule::ValueExpression(_));
-            if old.is_none_or(|old| old.1 != rule) || (is_expression && pushed != self.pushed) {
+            if old.is_none_or(|old| old.1 != rule) || (is_expression && pushed != self.state.pushed)
+            {
                 self.put_rule(register, rule, pushed);
             }
         }

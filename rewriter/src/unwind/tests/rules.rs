@@ -86,6 +86,11 @@ impl<'a> SecondReader<'a> {
 
     /// The rules as text, as they would be with the stack pointer `pushed` bytes lower.
     fn rules_at(&mut self, address: u64, pushed: u16) -> Vec<String> {
+        self.rules_left_at(address, pushed, false)
+    }
+
+    /// The same, perhaps without the registers that are said to lie below the stack pointer.
+    fn rules_left_at(&mut self, address: u64, pushed: u16, is_red_zone_lost: bool) -> Vec<String> {
         let (fde, section) = (self.fde(address), &self.section);
         let row = fde.unwind_info_for_address(section, &self.bases, &mut self.context, address);
         let row = row.unwrap();
@@ -104,7 +109,16 @@ impl<'a> SecondReader<'a> {
             CfaRule::RegisterAndOffset { register, offset } => sum(*register, *offset),
             CfaRule::Expression(cfa) => expression(cfa),
         }];
-        rules.extend(row.registers().map(|(register, rule)| match rule {
+        let is_lost =
+            |register: gimli::Register, rule: &RegisterRule<usize>| match (row.cfa(), rule) {
+                (
+                    CfaRule::RegisterAndOffset { register: base, offset },
+                    RegisterRule::Offset(slot),
+                ) => is_red_zone_lost && base.0 == 7 && offset + slot < 0 && register.0 != 16,
+                _ => false,
+            };
+        let left = row.registers().filter(|(register, rule)| !is_lost(*register, rule));
+        rules.extend(left.map(|(register, rule)| match rule {
             RegisterRule::Expression(at) => format!("{register:?} at {}", expression(at)),
             RegisterRule::ValExpression(is) => format!("{register:?} is {}", expression(is)),
             other => format!("{register:?} {other:?}"),
@@ -112,6 +126,14 @@ impl<'a> SecondReader<'a> {
         rules.sort();
         rules
     }
+}
+
+/// Whether the byte stands for an instruction whose stub pushes into the red zone.
+fn is_red_zone_lost(piece: &Piece, offset: u32) -> bool {
+    let span = piece.spans.iter().rfind(|span| span.at <= offset).unwrap();
+    let pushes =
+        |stub: &Span| (stub.old, stub.kind) == (span.old, SpanKind::Inserted { pushed: 8 });
+    (span.kind != SpanKind::Copied || span.at == offset) && piece.spans.iter().any(pushes)
 }
 
 #[test]
@@ -131,7 +153,8 @@ fn every_byte_of_a_clone_has_the_rules_of_its_original() {
         for offset in (0..piece.len).rev().step_by(1 + len as usize / 400) {
             let (address, pushed) = meaning_of(&piece, offset);
             let in_clone = after.rules_at(start + u64::from(offset), 0);
-            assert_eq!(in_clone, before.rules_at(address, pushed), "seed {seed}, offset {offset}");
+            let expected = before.rules_left_at(address, pushed, is_red_zone_lost(&piece, offset));
+            assert_eq!(in_clone, expected, "seed {seed}, offset {offset}");
             assert_eq!(after.rules_at(address, 0), before.rules_at(address, 0), "seed {seed}");
         }
         let fde = after.fde(start);
