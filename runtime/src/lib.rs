@@ -19,6 +19,8 @@ mod alarm;
 mod allocator;
 mod buffer;
 mod clock;
+#[cfg(not(test))]
+mod close;
 mod console;
 mod coverage;
 mod ending;

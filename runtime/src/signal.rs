@@ -22,7 +22,7 @@ pub(crate) struct Action {
 impl Action {
     /// Runs `handler` with every signal blocked.
     pub(crate) fn calling(handler: usize, flags: c_int) -> Self {
-        let restorer = (return_from_handler as *const ()).addr() + 1;
+        let restorer = (return_from_sigaction as *const ()).addr() + 1;
         Self { handler, flags: flags as u64 | SA_RESTORER, restorer, mask: !0 }
     }
 
@@ -44,9 +44,9 @@ fn exchange(signal: c_int, new: *const Action) -> Action {
 }
 
 /// Unwinders know a signal frame by exactly these instructions. They look up the address before the
-/// first, which must belong to no other function.
+/// first, which must belong to no other function; gdb also wants "sigaction" in the name.
 #[unsafe(naked)]
-unsafe extern "C" fn return_from_handler() {
+unsafe extern "C" fn return_from_sigaction() {
     naked_asm!("nop", "mov rax, {}", "syscall", const libc::SYS_rt_sigreturn)
 }
 

@@ -16,7 +16,7 @@ use super::got::Hook;
 use crate::mapping::Mapping;
 use crate::process::{self, Process};
 use crate::signal::{self, Action};
-use crate::{ending, shelter, threads};
+use crate::{ending, local, shelter, threads};
 
 /// What the program's own code raises.
 const FAULTS: [c_int; 7] = [
@@ -120,7 +120,9 @@ extern "C" fn on_fatal_signal(signal: c_int, info: *mut siginfo_t, context: *mut
     if !is_fatal(signal) {
         return;
     }
-    if let Some(process @ Process { ending, .. }) = Process::existing() {
+    // Inside the shelter this is the runtime's own `abort`, and its locks may be held.
+    let process = Process::existing().filter(|_| !local::current().is_inside.get());
+    if let Some(process @ Process { ending, .. }) = process {
         // Without the export, the process would have exited before this thread could crash.
         let exiting = ending.exiting_thread.load(Ordering::SeqCst);
         let is_late = ![0, tid].contains(&exiting) && FAULTS.contains(&signal);
