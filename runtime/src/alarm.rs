@@ -54,12 +54,12 @@ impl Alarm {
             | libc::CLONE_PARENT_SETTID
             | libc::CLONE_CHILD_CLEARTID;
         let (argument, tid) = ((&raw const *job).cast_mut().cast(), job.tid.as_ptr());
-        // SAFETY: the job and the memory stay until the thread is gone. The ABI asks only that the
-        // control block begin with its own address.
+        // SAFETY: the job and the memory stay until the thread is gone. The ABI has the control block's
+        // own address in its first word, and glibc in its third.
         let result = unsafe {
             let (stack, block) =
                 (memory.start().add(STACK_SIZE), memory.start().add(thread_pointer));
-            block.cast::<*mut u8>().write(block);
+            block.cast::<[*mut u8; 3]>().write([block, std::ptr::null_mut(), block]);
             libc::clone(run, stack.cast(), flags, argument, tid, block, tid)
         };
         self.0 = Some((job, memory));
