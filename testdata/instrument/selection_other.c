@@ -1,0 +1,2 @@
+// The second module of selection.c.
+int other(int x) { return x * 2; }
