@@ -25,6 +25,7 @@ struct Job<'a> {
     input: Input,
     loaded: Vec<Library>,
     chosen: Vec<Library>,
+    go_betweens: Vec<Library>,
 }
 
 pub fn perform(options: &Options, console: &Console) -> Result<()> {
@@ -36,7 +37,9 @@ pub fn perform(options: &Options, console: &Console) -> Result<()> {
         // The list then serves only for a hint. The program may be meant for another machine.
         false => (Vec::new(), loaded.unwrap_or_default()),
     };
-    let job = Job { options, console, installation: Installation::find()?, input, loaded, chosen };
+    let go_betweens = libraries::go_betweens(&input, &loaded, &chosen);
+    let installation = Installation::find()?;
+    let job = Job { options, console, installation, input, loaded, chosen, go_betweens };
     match &options.action {
         Action::Write(output) => job.write(output),
         Action::Simulate { .. } => job.simulate(),
@@ -56,7 +59,7 @@ impl Job<'_> {
         let libraries = self.write_with_libraries(output)?;
         let folder = output.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
         self.installation.supply_runtime(folder)?;
-        libraries::warn_of_bypassed(output, &libraries, None, self.console)?;
+        libraries::warn_of_bypassed(&libraries::bypassed(output, &libraries, None), self.console)?;
         self.hint_at_libraries();
 
         let advice = match self.input.kind() {
@@ -93,15 +96,11 @@ impl Job<'_> {
     fn write_with_libraries(&self, output: &Path) -> Result<Vec<PathBuf>> {
         let folder = output.with_added_extension("libs");
         let mut session = Session::new(self.options, self.console, &self.installation);
-        let mut written = Vec::new();
-        for library in &self.chosen {
+        if !self.chosen.is_empty() {
             fs::create_dir_all(&folder).map_err(|cause| Failure::unwritable(&folder, cause))?;
-            let path = folder.join(&library.name);
-            let to = Destination { path: &path, library_folders: &["$ORIGIN".into()] };
-            if session.take_library(library, Some(to))? {
-                written.push(path);
-            }
         }
+        let written =
+            self.write_libraries(&mut session, |it| folder.join(&it.name), &["$ORIGIN".into()])?;
         if !written.is_empty() {
             remove_stale_libraries(&folder, &written)?;
         }
@@ -114,47 +113,63 @@ impl Job<'_> {
         Ok(written)
     }
 
-    fn run(&self, cache: Option<&Path>) -> Result<()> {
-        let entry = CacheEntry::open(cache, self.options, &self.installation, &self.chosen)?;
-        let library_path = entry.library_path();
-        if entry.is_filled() && !self.options.reports.is_wanted() {
-            let program = entry.program();
-            self.console.say(Level::Summary, format_args!("reusing '{}'", program.display()));
-        } else {
-            let libraries = self.fill(&entry)?;
-            let program = entry.program();
-            libraries::warn_of_bypassed(
-                &program,
-                &libraries,
-                library_path.as_deref(),
-                self.console,
-            )?;
-            self.hint_at_libraries();
-            self.console.say(Level::Summary, format_args!("running '{}'", program.display()));
-        }
-        entry.link_neighbours()?;
-        self.console.save_log()?;
-        let program = entry.program();
-        drop(entry);
-        Err(execute(&program, &self.options.command, library_path))
-    }
-
-    fn fill(&self, entry: &CacheEntry) -> Result<Vec<PathBuf>> {
-        entry.prepare()?;
-        let library_folders = &entry.library_folders();
-        let mut session = Session::new(self.options, self.console, &self.installation);
+    /// Returns the paths of those that were written.
+    fn write_libraries(
+        &self,
+        session: &mut Session,
+        path_of: impl Fn(&Library) -> PathBuf,
+        library_folders: &[PathBuf],
+    ) -> Result<Vec<PathBuf>> {
         let mut written = Vec::new();
         for library in &self.chosen {
-            let path = entry.copy_of(&library.path);
+            let path = path_of(library);
             if session.take_library(library, Some(Destination { path: &path, library_folders }))? {
                 written.push(path);
             }
         }
+        for library in &self.go_betweens {
+            let path = path_of(library);
+            if session.relink(library, Destination { path: &path, library_folders })? {
+                written.push(path);
+            }
+        }
+        Ok(written)
+    }
+
+    fn run(&self, cache: Option<&Path>) -> Result<()> {
+        let libraries = self.chosen.iter().chain(&self.go_betweens).map(|it| it.path.clone());
+        let entry = CacheEntry::open(cache, self.options, &self.installation, libraries.collect())?;
+        let is_reused = entry.is_filled() && !self.options.reports.is_wanted();
+        if !is_reused {
+            self.fill(&entry)?;
+            self.hint_at_libraries();
+        }
+        entry.link_neighbours()?;
+
+        // The program sees its environment, so that is changed only where nothing else helps.
+        let (program, copies) = (entry.program(), entry.library_copies());
+        let mut bypassed = libraries::bypassed(&program, &copies, None);
+        let library_path = entry.library_path().filter(|_| !bypassed.is_empty());
+        if library_path.is_some() {
+            bypassed = libraries::bypassed(&program, &copies, library_path.as_deref());
+        }
+        libraries::warn_of_bypassed(&bypassed, self.console)?;
+
+        let verb = if is_reused { "reusing" } else { "running" };
+        self.console.say(Level::Summary, format_args!("{verb} '{}'", program.display()));
+        self.console.save_log()?;
+        Err(execute(&program, &self.options.command, library_path))
+    }
+
+    fn fill(&self, entry: &CacheEntry) -> Result<()> {
+        entry.prepare()?;
+        let library_folders = &entry.library_folders();
+        let mut session = Session::new(self.options, self.console, &self.installation);
+        self.write_libraries(&mut session, |it| entry.copy_of(&it.path), library_folders)?;
         let program = entry.program();
         session.finish_with(&self.input, Some(Destination { path: &program, library_folders }))?;
         self.installation.supply_runtime(program.parent().unwrap_or(&program))?;
-        entry.mark_filled()?;
-        Ok(written)
+        entry.mark_filled()
     }
 
     fn hint_at_libraries(&self) {

@@ -1,5 +1,6 @@
 //! Takes binaries through survey, selection and rewriting, and gathers what is said about them.
 
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -60,13 +61,20 @@ impl<'a> Session<'a> {
 
     /// Returns false for one that the rewriter refuses, which is still of use as it is.
     pub fn take_library(&mut self, library: &Library, to: Option<Destination>) -> Result<bool> {
-        match Input::open(&library.path) {
-            Ok(input) => self.rewrite(&input, to, Turn::Library).map(|()| true),
-            Err(error) => {
-                self.console.note(format_args!("a library is used as it is: {error}"));
-                Ok(false)
-            }
-        }
+        let Some(input) = self.open(library) else { return Ok(false) };
+        self.rewrite(&input, to, Turn::Library).map(|()| true)
+    }
+
+    /// As [`Session::take_library`], for a copy that only looks for its libraries elsewhere.
+    pub fn relink(&self, library: &Library, to: Destination) -> Result<bool> {
+        let Some(input) = self.open(library) else { return Ok(false) };
+        let name = library.name.to_string_lossy();
+        let module = self.module(&mut Sites::none(&self.preamble(&name)), to);
+        let request = Request { targets: Vec::new(), module, progress: None };
+        rewrite(&input, &Survey::of(&input)?, request, to.path)?;
+        self.console
+            .say(Level::Summary, format_args!("{name}: copied, to load rewritten libraries"));
+        Ok(true)
     }
 
     /// Rewrites the binary that the user named, and gives the answers that concern all of them.
@@ -74,6 +82,11 @@ impl<'a> Session<'a> {
         self.rewrite(input, to, Turn::Last)?;
         self.console.answer(&self.explanations)?;
         self.reports.deliver(self.console)
+    }
+
+    fn open(&self, library: &Library) -> Option<Input> {
+        let note = |error| self.console.note(format_args!("a library is used as it is: {error}"));
+        Input::open(&library.path).map_err(note).ok()
     }
 
     fn rewrite(&mut self, input: &Input, to: Option<Destination>, turn: Turn) -> Result<()> {
@@ -96,7 +109,10 @@ impl<'a> Session<'a> {
         if turn == Turn::Last {
             progress.pause(|| self.warn_of_idle_flags())?;
         }
-        let preamble = self.preamble(&file_name);
+        let mut preamble = self.preamble(&file_name);
+        if turn == Turn::Last {
+            progress.pause(|| self.await_start_call(input, &mut preamble));
+        }
         let sites = Sites::number(&catalog, &verdicts, self.options, &preamble)?;
         stopwatch.lap("selection");
 
@@ -118,7 +134,7 @@ impl<'a> Session<'a> {
     fn write(
         &self,
         catalog: &Catalog,
-        sites: Sites,
+        mut sites: Sites,
         to: Option<Destination>,
         progress: &Progress,
         verdicts: &mut [Verdict],
@@ -127,14 +143,7 @@ impl<'a> Session<'a> {
         let made = match to {
             None => rehearse(catalog.survey, &sites.targets)?,
             Some(to) => {
-                let module = Module {
-                    site_table: sites.table,
-                    zeroed_size: CONTROL_GATES + u64::from(sites.count),
-                    point_table: sites.points.table,
-                    point_count: sites.points.count,
-                    search_first: to.library_folders.to_vec(),
-                    runtime_folders: vec![self.installation.folder.clone()],
-                };
+                let module = self.module(&mut sites, to);
                 let advance = |done, total| progress.advance(done, total);
                 let request = Request { targets: sites.targets, module, progress: Some(&advance) };
                 rewrite(catalog.input, catalog.survey, request, to.path)?
@@ -154,6 +163,37 @@ impl<'a> Session<'a> {
             loops += outcome.map_or(0, |_| count);
         }
         Ok(loops)
+    }
+
+    fn module(&self, sites: &mut Sites, to: Destination) -> Module {
+        Module {
+            site_table: take(&mut sites.table),
+            point_table: take(&mut sites.points.table),
+            point_count: sites.points.count,
+            zeroed_size: CONTROL_GATES + u64::from(sites.count),
+            search_first: to.library_folders.to_vec(),
+            runtime_folders: vec![self.installation.folder.clone()],
+        }
+    }
+
+    /// A program that starts and stops the recording itself does not want it on from the start.
+    fn await_start_call(&self, input: &Input, preamble: &mut Preamble) {
+        const SETTING: &str = "ROCPROFSYS_INIT_ENABLED";
+        let imports = |verb: &str| {
+            let names =
+                ["rocprofsys", "omnitrace"].map(|prefix| format!("{prefix}_user_{verb}_trace"));
+            let mut imports = input.dynamic_symbols().filter(|symbol| !symbol.is_defined());
+            imports.any(|symbol| names.iter().any(|name| name.as_bytes() == symbol.name))
+        };
+        if imports("start")
+            && imports("stop")
+            && preamble.defaults.iter().all(|(name, _)| name != SETTING)
+        {
+            preamble.defaults.push((SETTING.into(), "false".into()));
+            self.console.note(format_args!(
+                "recording will begin at rocprofsys_user_start_trace; {SETTING}=true begins it at once"
+            ));
+        }
     }
 
     fn preamble(&self, file_name: &str) -> Preamble {

@@ -26,6 +26,17 @@ pub struct Sites {
 }
 
 impl Sites {
+    pub fn none(preamble: &Preamble) -> Self {
+        let table = site_table::encode(preamble, &[]).expect("a preamble is far below 4 GiB");
+        Self {
+            targets: Vec::new(),
+            loop_counts: Vec::new(),
+            count: 0,
+            table,
+            points: Points::default(),
+        }
+    }
+
     pub fn number(
         catalog: &Catalog,
         verdicts: &[Verdict],

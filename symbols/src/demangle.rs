@@ -106,7 +106,10 @@ fn cpp_name(symbol: &str) -> Option<String> {
 }
 
 fn plain_cpp_name(symbol: &str) -> Option<String> {
-    let (parsed, suffix) = parse_cpp(symbol)?;
+    // The demangler fails on some expressions in return types, which come after the name.
+    let only_name = || Some((Symbol::with_tail(symbol.as_bytes()).ok()?.0, ""));
+    let (parsed, suffix) =
+        parse_cpp(symbol).or_else(|| symbol.starts_with("_Z").then(only_name)?)?;
     Some(print_cpp(&parsed, DemangleOptions::new().no_return_type().no_params())? + suffix)
 }
 
@@ -166,6 +169,10 @@ mod tests {
         ("_ZN2ns5ShapeC2Ev", "ns::Shape::Shape"),
         ("_Z3maxIiET_S0_S0_.isra.0", "max<int>"),
         ("_ZN12_GLOBAL__N_14workEv", "(anonymous namespace)::work"),
+        (
+            "_Z2eqIcEN9__gnu_cxx11__enable_ifIXsrSt9__is_charIT_E7__valueEbE6__typeERKS3_",
+            "eq<char>",
+        ),
         ("_Z4stepv._omp_fn.0", "step._omp_fn.0"),
         ("_ZThn16_N1D1fEv", "non-virtual thunk to D::f"),
         ("_ZTv0_n24_N1DD1Ev", "virtual thunk to D::~D"),

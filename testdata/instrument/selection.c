@@ -10,7 +10,7 @@ int tiny(int x) { return x + 1; }
 void large(void) { TEN(TEN(sink++;)) }
 static int local(int x) { return x + 2; }
 __attribute__((weak)) int weak(int x) { return x + 3; }
-__attribute__((visibility("hidden"))) int hidden(int x) { return x + 4; }
+__attribute__((visibility("protected"))) int guarded(int x) { return x + 4; }
 int indirect(int (*function)(int)) { return function(5); }
 void talks(const char *text, unsigned long count) { printf("%s %lu\n", text, count); }
 void pauses(void) { __asm__ volatile("pause"); }
@@ -28,5 +28,5 @@ int main(void) {
     large();
     pauses();
     loops(3);
-    talks("sum", local(1) + weak(1) + hidden(1) + indirect(tiny) + other(1));
+    talks("sum", local(1) + weak(1) + guarded(1) + indirect(tiny) + other(1));
 }

@@ -3,7 +3,7 @@
 use rocprof_sys_harness::{Command, Finished, Scratch, testdata};
 
 /// The functions of `selection.c` and `selection_other.c`, sorted.
-pub const ALL: &str = "hidden indirect large local loops main other pauses talks tiny weak";
+pub const ALL: &str = "guarded indirect large local loops main other pauses talks tiny weak";
 
 /// A folder with those two files built as `app`.
 pub fn built_with(compiler_and_flags: &str) -> Scratch {

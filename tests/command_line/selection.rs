@@ -34,8 +34,8 @@ fn each_flag_selects_what_it_says() {
         ("-i 200 --dynamic-callsites", "indirect large"),
         ("-i 200 --dynamic-callsites false", "large"),
         ("--instruction-exclude ^pause", &all_but("pauses")),
-        ("--linkage local weak -E hidden", "local weak"),
-        ("--visibility hidden protected --linkage global,local", "hidden"),
+        ("--linkage local weak", "local weak"),
+        ("--visibility hidden protected --linkage global,local", "guarded"),
         ("-M sampling", ""),
     ] {
         assert_eq!(selected(&scratch, flags), expected, "{flags}");

@@ -24,14 +24,13 @@ use rocprof_sys_recording::module::RUNTIME_SONAME;
 use crate::command_line::Options;
 use crate::failure::{Failure, Result};
 use crate::installation::Installation;
-use crate::libraries::Library;
 use mirror::Mirror;
 
 const FORMAT: &[u8] = b"rocprof-sys cache 1";
 /// Tells backup tools to pass the folder over (https://bford.info/cachedir/).
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
-/// One program's place in the cache, which is locked until this is dropped.
+/// One program's place in the cache, which is locked until this is dropped or the program starts.
 pub struct CacheEntry {
     folder: PathBuf,
     mirror: Mirror,
@@ -46,7 +45,7 @@ impl CacheEntry {
         chosen_cache: Option<&Path>,
         options: &Options,
         installation: &Installation,
-        libraries: &[Library],
+        libraries: Vec<PathBuf>,
     ) -> Result<Self> {
         let cache = match chosen_cache {
             Some(cache) => make_cache(cache).map_err(|cause| unusable(cache, cause))?,
@@ -55,7 +54,6 @@ impl CacheEntry {
         let program = options.binary.canonicalize().map_err(|cause| {
             Failure::File(format!("'{}' cannot be read: {cause}", options.binary.display()))
         })?;
-        let libraries: Vec<_> = libraries.iter().map(|library| library.path.clone()).collect();
 
         let key = md5::compute(format!("{program:?} {libraries:?} {}", options.fingerprint()));
         let name = program.file_name().unwrap_or_default().to_string_lossy();
@@ -82,6 +80,10 @@ impl CacheEntry {
 
     pub fn copy_of(&self, original: &Path) -> PathBuf {
         self.mirror.image_of(original)
+    }
+
+    pub fn library_copies(&self) -> Vec<PathBuf> {
+        self.libraries.iter().map(|library| self.copy_of(library)).collect()
     }
 
     /// Where the copies of the libraries are, in the loader's order.

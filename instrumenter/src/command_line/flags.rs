@@ -12,7 +12,7 @@ use crate::reports::{Format, List, Listing};
 const EXAMPLES: &str = "\
 Examples:
   rocprof-sys-instrument -o app.inst -- ./app       rewrite; then run ./app.inst
-  rocprof-sys-instrument -- ./app args              rewrite into a cache, and run
+  rocprof-sys-instrument -- ./app args              rewrite into a cache; run
   rocprof-sys-instrument -o app.inst -i 0 -- ./app  count every call exactly
   rocprof-sys-instrument --explain solve -- ./app   is 'solve' instrumented?";
 

@@ -1,14 +1,19 @@
 //! The libraries that a binary loads, and which of them are rewritten with it.
 
+mod hint;
+mod wiring;
+
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use rocprof_sys_patterns::{LibraryClass, LibraryRules, PatternSet, library_stem};
+use rocprof_sys_patterns::{LibraryClass, LibraryRules, PatternSet};
 use rocprof_sys_rewriter::input::{self, Input};
 
 use crate::console::Console;
 use crate::failure::Result;
+pub use hint::hint_at_others;
+pub use wiring::{bypassed, go_betweens, warn_of_bypassed};
 
 #[derive(Clone, Debug)]
 pub struct Library {
@@ -61,58 +66,6 @@ impl LibraryOptions {
         crate::summary::warn_of_unmatched(console, patterns, "library that may be rewritten")?;
         Ok(chosen)
     }
-}
-
-/// Says so if most of the code is in libraries that were left as they are.
-pub fn hint_at_others(program: &Input, loaded: &[Library], chosen: &[Library], console: &Console) {
-    let size_of = |library: &Library| Input::open(&library.path).map_or(0, |it| code_size(&it));
-    let mut left: Vec<_> = (loaded.iter())
-        .filter(|library| matches!(library.class, LibraryClass::Own | LibraryClass::System))
-        .filter(|library| chosen.iter().all(|other| other.name != library.name))
-        .map(|library| (size_of(library), library))
-        .collect();
-    left.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
-    let outside: u64 = left.iter().map(|(size, _)| size).sum();
-    let inside = code_size(program) + chosen.iter().map(size_of).sum::<u64>();
-    let Some((_, largest)) = left.first().filter(|_| outside > inside) else { return };
-    let flag = match largest.class {
-        LibraryClass::Own => "--with-libraries".into(),
-        _ => format!("--with-libraries={}", library_stem(&largest.path).replace('+', "[+]")),
-    };
-    console.note(format_args!(
-        "{}% of the code is in libraries that were not instrumented, above all {}; add {flag}",
-        outside * 100 / (outside + inside),
-        largest.name.display(),
-    ));
-}
-
-fn code_size(input: &Input) -> u64 {
-    input.code_ranges().iter().map(|range| range.end.0 - range.start.0).sum()
-}
-
-/// Warns of each rewritten library that `program` would pass over for another copy.
-pub fn warn_of_bypassed(
-    program: &Path,
-    rewritten: &[PathBuf],
-    library_path: Option<&OsStr>,
-    console: &Console,
-) -> Result<()> {
-    if rewritten.is_empty() {
-        return Ok(());
-    }
-    for (name, found) in ask_loader(program, library_path)? {
-        let ours = rewritten.iter().find(|path| path.file_name() == Some(&name));
-        if let Some(ours) =
-            ours.filter(|ours| ours.canonicalize().ok() != found.canonicalize().ok())
-        {
-            console.warn(format_args!(
-                "the loader prefers '{}' to its rewritten copy; put '{}' first in LD_LIBRARY_PATH",
-                found.display(),
-                ours.parent().unwrap_or(ours).display(),
-            ))?;
-        }
-    }
-    Ok(())
 }
 
 /// The name and path of each library that is searched for and found. One that is needed by its
