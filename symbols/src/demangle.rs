@@ -54,7 +54,8 @@ pub fn signature(symbol: &str) -> Option<Signature> {
     let whole = print_cpp(&parsed, DemangleOptions::new())?;
     Some(Signature {
         return_type: whole.strip_suffix(&call).unwrap_or_default().trim_end().to_owned(),
-        parameters: call.strip_prefix(&name)?.to_owned(),
+        // Rust's older symbols parse too, as names without parameters.
+        parameters: call.strip_prefix(&name).filter(|list| !list.is_empty())?.to_owned(),
     })
 }
 
@@ -205,6 +206,7 @@ mod tests {
         assert_eq!(types("_Z3maxIiET_S0_S0_"), Some(("int".into(), "(int, int)".into())));
         assert_eq!(types("_ZNK2ns5Shape4areaEd"), Some(("".into(), "(double) const".into())));
         assert_eq!(types("main"), None);
+        assert_eq!(types("_ZN4core3fmt5write17h0123456789abcdefE"), None);
     }
 
     #[test]

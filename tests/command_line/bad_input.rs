@@ -29,6 +29,7 @@ fn each_mistake_gets_one_line_that_names_it() {
         ("-o out", "name the program after '--'"),
         ("-o out --env TRACE -- app", "expected NAME=VALUE"),
         ("-o out --env ROCPROFSYS_TRACE=perhaps -- app", "perhaps"),
+        ("-o out --env ROCPROFSYS_TRAC=1 -- app", "did you mean ROCPROFSYS_TRACE?"),
         ("-o out -C absent.cfg -- app", "absent.cfg"),
         ("-o out -M coverage --coverage none -- app", "would record nothing"),
         ("-p 1 -- app", "-p/--pid is not supported: a running process cannot be rewritten; start"),

@@ -72,3 +72,12 @@ fn the_environment_beats_env_which_beats_config() {
     written_to(both, &[], "from-env");
     written_to(both, &[("ROCPROFSYS_OUTPUT_PATH", "from-run")], "from-run");
 }
+
+#[test]
+fn env_also_gives_the_program_its_own_variables() {
+    let scratch = Scratch::new();
+    scratch.instrument("--env COLOUR=red SHAPE=a=b COLOUR=blue", "/usr/bin/printenv", "app.inst");
+    let print = || scratch.command("./app.inst").words("COLOUR SHAPE");
+    assert_eq!(print().succeed().stdout, "blue\na=b\n");
+    assert_eq!(print().env("COLOUR", "green").succeed().stdout, "green\na=b\n");
+}

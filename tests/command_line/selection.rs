@@ -46,8 +46,9 @@ fn each_flag_selects_what_it_says() {
 fn the_built_in_list_is_lifted_by_its_own_flag() {
     let scratch = built();
     scratch.tool("objcopy").words("--redefine-sym large=rocprofsys_user_start app").succeed();
-    let explain =
-        |flags| instrumenter(&scratch, flags).words("-I start --explain user_start -- app").succeed();
+    let explain = |flags| {
+        instrumenter(&scratch, flags).words("-I start --explain user_start -- app").succeed()
+    };
     assert!(explain("").stdout.contains("built-in list"));
     assert!(!explain("--internal-function-include user").stdout.contains("built-in list"));
     assert!(!explain("--internal-module-include selection").stdout.contains("built-in list"));

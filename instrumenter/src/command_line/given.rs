@@ -3,9 +3,11 @@
 use std::str::FromStr;
 
 use clap::ArgMatches;
-use rocprof_sys_settings::Environment;
+use rocprof_sys_settings::{Environment, PREFIX};
 
 use crate::failure::{Failure, Result};
+
+pub const PREFIXES: [&str; 2] = [PREFIX, "OMNITRACE_"];
 
 pub struct Given<'a> {
     pub matches: &'a ArgMatches,
@@ -40,7 +42,7 @@ impl Given<'_> {
 
     /// The full name and the value of a variable that is set, under either prefix.
     pub fn variable(&self, name: &str) -> Option<(String, &str)> {
-        ["ROCPROFSYS_", "OMNITRACE_"].into_iter().find_map(|prefix| {
+        PREFIXES.into_iter().find_map(|prefix| {
             let name = format!("{prefix}{name}");
             let value = self.environment.get(&name).filter(|value| !value.is_empty())?;
             Some((name, value))

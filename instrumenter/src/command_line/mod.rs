@@ -1,5 +1,6 @@
 //! From the arguments to [`Options`]. Whatever is wrong with them is found here, before any work.
 
+mod defaults;
 mod flags;
 mod given;
 mod reporting;
@@ -12,7 +13,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use rocprof_sys_patterns::{PatternSet, Rules};
-use rocprof_sys_settings::{Message, Process, embedded_defaults};
+use rocprof_sys_settings::Process;
 
 use crate::console::Console;
 use crate::failure::{Failure, Result};
@@ -100,7 +101,7 @@ impl Options {
         let libraries = rules::libraries(given, console)?;
         let explain = rules::pattern_set(given, "explain", console)?;
         let (mode, coverage) = mode_and_coverage(given)?;
-        let defaults = defaults(given, process, mode, console)?;
+        let defaults = defaults::to_embed(given, process, mode, console)?;
         let binary = target::find_binary(given, program)?;
         let action = target::choose_action(given, &binary, console)?;
         Ok(Self {
@@ -158,24 +159,4 @@ fn mode_and_coverage(given: &Given) -> Result<(Mode, Option<Coverage>)> {
         )),
         _ => Ok((mode, None)),
     }
-}
-
-fn defaults(
-    given: &Given,
-    process: &Process,
-    mode: Mode,
-    console: &Console,
-) -> Result<Vec<(String, String)>> {
-    let mut assignments = match mode {
-        Mode::Trace => Vec::new(),
-        Mode::Sampling => vec!["ROCPROFSYS_MODE=sampling".to_owned()],
-        Mode::Coverage => vec!["ROCPROFSYS_MODE=coverage".to_owned()],
-    };
-    assignments.extend(given.values("env"));
-    let files: Vec<PathBuf> = given.values("config");
-    let resolved = embedded_defaults(process, &files, &assignments).map_err(Failure::Usage)?;
-    for Message::Warning(text) | Message::Error(text) in resolved.messages {
-        console.warn(text)?;
-    }
-    Ok(resolved.settings.stored())
 }

@@ -35,8 +35,8 @@ pub fn rules(given: &Given, console: &Console) -> Result<Rules> {
         reported.extend(names.map(|name| Pattern::from_flag("--load-instr", &format!("={name}"))));
     }
     Ok(Rules {
-        include: set("function-include", "-I", "INCLUDE", files(given, "include-file")?)?,
-        exclude: set("function-exclude", "-E", "EXCLUDE", files(given, "exclude-file")?)?,
+        include: set("function-include", "-I", "INCLUDE", files(given, "include-file", console)?)?,
+        exclude: set("function-exclude", "-E", "EXCLUDE", files(given, "exclude-file", console)?)?,
         restrict: set("function-restrict", "-R", "RESTRICT", reported)?,
         module_include: set("module-include", "-MI", "MODULE_INCLUDE", Vec::new())?,
         module_exclude: set("module-exclude", "-ME", "MODULE_EXCLUDE", Vec::new())?,
@@ -78,10 +78,14 @@ fn patterns(given: &Given, flag: &str, spelling: &str, console: &Console) -> Res
     Ok(texts.iter().map(|text| Pattern::from_flag(spelling, text)).collect())
 }
 
-fn files(given: &Given, flag: &str) -> Result<Vec<Pattern>> {
+fn files(given: &Given, flag: &str, console: &Console) -> Result<Vec<Pattern>> {
     let mut patterns = Vec::new();
     for path in given.values::<PathBuf>(flag) {
-        patterns.extend(read_pattern_file(&path)?);
+        let in_file = read_pattern_file(&path)?;
+        if in_file.is_empty() {
+            console.note(format_args!("--{flag} '{}' holds no pattern", path.display()));
+        }
+        patterns.extend(in_file);
     }
     Ok(patterns)
 }
