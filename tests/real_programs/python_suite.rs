@@ -21,16 +21,17 @@ const BROAD: &str = "
 
 #[test]
 fn a_few_modules() {
-    compare("bool class generators raise thread");
+    compare("bool class generators raise thread", "off");
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn a_broad_part() {
-    compare(BROAD);
+    // Every function is still a clone. Recording each of tens of billions of calls would take an hour.
+    compare(BROAD, "on");
 }
 
-fn compare(modules: &str) {
+fn compare(modules: &str, muting: &str) {
     let scratch = Scratch::new();
     // The suite starts interpreters with an empty environment and checks their stderr and their
     // folder, so the settings are embedded.
@@ -39,6 +40,7 @@ fn compare(modules: &str) {
     scratch
         .ours("instrument")
         .words("-i 0 --env ROCPROFSYS_VERBOSE=-1 ROCPROFSYS_TRACE=0 ROCPROFSYS_PROFILE=0")
+        .arg(format!("ROCPROFSYS_THROTTLE={muting}"))
         .arg(format!("ROCPROFSYS_OUTPUT_PATH={}", output.display()))
         .words("-o python --")
         .arg(Workload::DebugPython.original())
