@@ -82,7 +82,7 @@ impl Peer {
                     .tool("uftrace")
                     .args(["report", "-f", "call", "-d", self.log_folder()])
                     .succeed();
-                let leaf = report.stdout.lines().find_map(|line| line.trim().strip_suffix("leaf"));
+                let leaf = report.stdout.lines().find_map(|line| line.trim().strip_suffix(" leaf"));
                 leaf.map_or(0, |count| count.trim().parse().expect("a count"))
             }
             Self::XrayBasic => basic_entries(&records()),
