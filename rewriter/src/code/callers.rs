@@ -3,8 +3,6 @@
 //! Such a function's address must stay what it is, since programs compare addresses. So its callers
 //! can be redirected only if all of them name it in a 32-bit call or jump.
 
-use memchr::memmem;
-use object::elf;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -19,7 +17,7 @@ pub(super) fn find(
     is_patched: &[bool],
 ) -> FxHashMap<FunctionId, Vec<OldAddress>> {
     let mut fields: FxHashMap<_, Vec<_>> = (functions.iter())
-        .filter(|&&id| !is_address_used(survey, id))
+        .filter(|&&id| !survey.computes_addresses && !survey.function(id).is_address_taken)
         .map(|&id| (id, Vec::new()))
         .collect();
     if fields.is_empty() {
@@ -49,17 +47,4 @@ pub(super) fn find(
         }
     }
     fields
-}
-
-fn is_address_used(survey: &Survey, id: FunctionId) -> bool {
-    let (input, function) = (survey.input, survey.function(id));
-    let address = function.address.0.to_le_bytes();
-    // A fixed executable has no relocations for its own pointers, so look at the data itself.
-    let is_in_data = || {
-        let mut loaded = input.segments().iter().filter(|segment| segment.kind == elf::PT_LOAD);
-        loaded.any(|segment| memmem::find(segment.bytes(input.bytes()), &address).is_some())
-    };
-    survey.computes_addresses
-        || function.is_address_taken
-        || (!input.is_position_independent() && is_in_data())
 }

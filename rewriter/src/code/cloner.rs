@@ -3,6 +3,8 @@
 //! Each old part becomes one piece: first its instructions in their old order, then its stubs. Only
 //! branches are encoded anew. The label with an instruction's index is where jumps to it land.
 
+use std::ops::Range;
+
 use rocprof_sys_recording::probe::Kind;
 
 use super::assembler::{ALWAYS, Assembler, Blob, Condition, Label};
@@ -104,6 +106,10 @@ impl<'a> Cloner<'a> {
         }
         let is_translating = self.dispatches.need_translation();
         let mut index = indices.start;
+        let is_plain = !is_translating
+            && !self.loops.any()
+            && self.counters.is_empty()
+            && self.dispatches.loads.is_empty();
         while index < indices.end {
             if self.body.instructions[index].flow == Flow::Nop {
                 let after = self.realign(index);
@@ -117,6 +123,9 @@ impl<'a> Cloner<'a> {
             self.clone_instruction(index)?;
             self.count_block(index, true);
             index += 1;
+            if is_plain {
+                index = self.copy_run(index..indices.end);
+            }
         }
         self.close_part();
         self.put_table_edges();
@@ -125,6 +134,22 @@ impl<'a> Cloner<'a> {
         }
         self.put_stubs();
         Ok(self.code.finish_piece())
+    }
+
+    /// Copies the first instructions that need nothing else in one go, and returns the next one.
+    fn copy_run(&mut self, indices: Range<usize>) -> usize {
+        let run = self.body.instructions[indices.clone()].iter();
+        let run =
+            run.take_while(|it| it.flow == Flow::Next && it.relative_at == 0 && !it.is_target);
+        let (count, size) =
+            run.fold((0, 0), |(count, size), it| (count + 1, size + usize::from(it.len)));
+        if count > 0 {
+            let start = self.old_offset(indices.start) as usize;
+            self.begin_copy(indices.start);
+            self.code.put(&self.body.parts[self.part].bytes[start..start + size]);
+            self.copying_at = Some(self.body.instructions[indices.start + count - 1].end());
+        }
+        indices.start + count
     }
 
     /// Replaces padding that aligned a branch target, and returns the next instruction to clone.

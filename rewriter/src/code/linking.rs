@@ -27,14 +27,18 @@ impl<'a> Code<'a> {
         let symbols = self.pieces.iter().enumerate().filter_map(|(index, piece)| {
             Some((self.name_of_piece(index)?, piece.offset, piece.len))
         });
-        Ok(Contents {
+        let contents = Contents {
             text,
             jump_tables,
             pointers: self.pointers(at).collect(),
             patches: self.patches(at).collect::<Result<_, _>>()?,
             symbols: symbols.collect(),
             ..Contents::default()
-        })
+        };
+        // Freeing these many blocks takes long, and writing the file leaves a core idle.
+        let garbage = (self.clones, self.pieces);
+        rayon::spawn(|| drop(garbage));
+        Ok(contents)
     }
 
     fn write_text(&self, at: &Placement, text: &mut [u8]) -> Result<(), Problem> {

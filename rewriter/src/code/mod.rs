@@ -186,9 +186,12 @@ impl<'a> Code<'a> {
     /// The symbol of the old part that a piece stems from, if it has one.
     pub fn name_of_piece(&self, piece: usize) -> Option<&'a [u8]> {
         let Some(index) = piece.checked_sub(1) else { return Some(THUNK_NAME) };
-        let parts = &self.survey.parts;
-        let part = parts.starting_at(self.origin(self.sources[index]).start)?;
-        parts.all[part].names.first().map(|name| name.text.as_bytes())
+        let (source, parts) = (self.sources[index], &self.survey.parts);
+        let names = match source {
+            (clone, 0) => &self.function(clone).names,
+            _ => &parts.all[parts.starting_at(self.origin(source).start)?].names,
+        };
+        names.first().map(|name| name.text.as_bytes())
     }
 }
 

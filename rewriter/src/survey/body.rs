@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use iced_x86::Register;
-
 use super::instruction::{Flow, Instruction, STATUS_FLAGS, decoder};
 use super::{Function, FunctionId, Obstacle, Survey};
 use crate::address::OldAddress;
@@ -74,31 +72,16 @@ impl<'a> Body<'a> {
     fn decode_part(&mut self, range: Range<OldAddress>) -> Result<(), Obstacle> {
         let bytes = self.survey.input.bytes_at(range.start, range.end - range.start);
         let bytes = bytes.filter(|bytes| !bytes.is_empty()).ok_or(Obstacle::UnknownInstruction)?;
+        let part = self.survey.parts.starting_at(range.start).ok_or(Obstacle::InsideAnother)?;
         let first = self.instructions.len();
-        let mut decoder = decoder(bytes, range.start);
-        let mut decoded = iced_x86::Instruction::default();
-        while decoder.can_decode() {
-            decoder.decode_out(&mut decoded);
-            let flow = Flow::of(&decoded);
-            let (target, relative_at) = match decoded.memory_base() {
-                _ if flow == Flow::Unknown => return Err(Obstacle::UnknownInstruction),
-                Register::EIP => return Err(Obstacle::UnknownInstruction),
-                Register::RIP => {
-                    let at = decoder.get_constant_offsets(&decoded).displacement_offset();
-                    (decoded.memory_displacement64(), at as u8)
-                }
-                _ => (decoded.near_branch64(), 0),
-            };
-            self.instructions.push(Instruction {
-                address: OldAddress(decoded.ip()),
-                target: OldAddress(target),
-                destination: None,
-                flow,
-                len: decoded.len() as u8,
-                relative_at,
-                is_target: false,
-                is_landing_pad: false,
-            });
+        let mut offset = 0;
+        self.instructions.extend(self.survey.outlines[part].iter().map(|outline| {
+            let instruction = outline.expand(range.start + offset as u64, &bytes[offset..]);
+            offset += usize::from(instruction.len);
+            instruction
+        }));
+        if offset != bytes.len() {
+            return Err(Obstacle::UnknownInstruction);
         }
         self.parts.push(BodyPart { range, bytes, instructions: first..self.instructions.len() });
         Ok(())

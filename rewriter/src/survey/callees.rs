@@ -1,7 +1,10 @@
 //! Whom a function calls, and the callees that do not return as others do.
 
+use object::elf;
+
 use super::instruction::{Flow, Instruction};
 use super::{Body, FunctionId, Survey};
+use crate::address::OldAddress;
 
 /// What a direct call or tail call leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,16 +66,29 @@ impl<'input> Survey<'input> {
     }
 
     pub(crate) fn effect_of(&self, call: &Instruction) -> CallEffect {
-        let Some(callee) = self.own_callee(call).map(|callee| self.function(callee)) else {
-            return self.import_of(call).map_or(CallEffect::Returns, CallEffect::of_name);
-        };
-        // Only assembly can have one of the other effects, and most calls need not read the name.
-        let name = callee.names.first().filter(|_| callee.size < 512);
-        match name.map(|name| CallEffect::of_name(name.text.as_bytes())) {
-            Some(effect @ (CallEffect::Resumes | CallEffect::SkipsReturn)) => effect,
-            _ if callee.may_return => CallEffect::Returns,
-            _ => CallEffect::NeverReturns,
-        }
+        self.effects.get(&call.target).copied().unwrap_or(CallEffect::Returns)
+    }
+
+    /// Every function, PLT entry and GOT slot whose calls do not simply return.
+    pub(super) fn unusual_callees(&self) -> impl Iterator<Item = (OldAddress, CallEffect)> {
+        let own = self.functions().iter().map(|function| {
+            // Only short routines in assembly have an effect that their code does not show.
+            let names = function.names.iter().filter(|_| function.size < 512);
+            let mut effects = names.map(|name| CallEffect::of_name(name.text.as_bytes()));
+            let known =
+                effects.find(|it| matches!(it, CallEffect::Resumes | CallEffect::SkipsReturn));
+            let shown =
+                if function.may_return { CallEffect::Returns } else { CallEffect::NeverReturns };
+            (function.address, known.unwrap_or(shown))
+        });
+        let stubs = self.pinned.iter().filter_map(|&at| Some((at, self.input.import_at_stub(at)?)));
+        let slots = (self.input.relocations().iter())
+            .filter(|relocation| {
+                matches!(relocation.kind, elf::R_X86_64_GLOB_DAT | elf::R_X86_64_JUMP_SLOT)
+            })
+            .filter_map(|slot| Some((slot.address, self.input.dynamic_symbol(slot.symbol)?.name)));
+        let imported = stubs.chain(slots).map(|(at, name)| (at, CallEffect::of_name(name)));
+        own.chain(imported).filter(|&(at, effect)| effect != CallEffect::Returns && at.0 != 0)
     }
 
     fn own_callee(&self, instruction: &Instruction) -> Option<FunctionId> {

@@ -1,9 +1,8 @@
 //! Puts the scanned parts together into functions, and notes where others enter them.
 
-use object::elf;
-
 use super::joining::{self, Role, Uses};
 use super::parts::Parts;
+use super::pointers::Pointers;
 use super::scan::{LinkKind, Scan};
 use super::{Function, FunctionId, Name, Obstacle, Survey};
 use crate::address::OldAddress;
@@ -16,27 +15,25 @@ pub(super) fn assemble<'input>(
     frames: Frames<'input>,
     mut parts: Parts<'input>,
     scan: Scan,
+    pointers: &Pointers,
 ) -> Survey<'input> {
     let mut uses = Uses::of(&frames, &parts, &scan);
     let mut labels = Vec::new();
-    for target in relocated_code_addresses(input) {
+    for &target in &pointers.relocated {
         match parts.starting_at(target) {
             Some(part) => uses[part].is_address_taken = true,
             None => labels.push(target),
         }
     }
-    // Only a part without a name can be in doubt.
-    if !input.is_position_independent() && parts.all.iter().any(|part| part.names.is_empty()) {
-        for part in stored_code_addresses(input).filter_map(|target| parts.starting_at(target)) {
-            uses[part].is_in_data = true;
-        }
+    for part in pointers.stored.iter().filter_map(|&target| parts.starting_at(target)) {
+        uses[part].is_address_taken = true;
     }
     let roles = joining::roles(input, &frames, &parts, &scan, &uses);
 
     let mut functions = second_entries(&parts);
     for (index, part) in parts.all.iter_mut().enumerate() {
         if roles[index] == Role::Entry {
-            let mut function = Function::new(part.range.start, part.names.clone());
+            let mut function = Function::new(part.range.start, std::mem::take(&mut part.names));
             function.is_address_taken = uses[index].is_address_taken || part.is_exported;
             if part.fde.is_some_and(|fde| !frames.fdes()[fde as usize].starts_like_function) {
                 part.obstacle.get_or_insert(Obstacle::NotCalled);
@@ -56,6 +53,8 @@ pub(super) fn assemble<'input>(
         owners: vec![None; roles.len()],
         runs_past_end: scan.contents.iter().map(|contents| contents.runs_past_end).collect(),
         computes_addresses: false,
+        outlines: Vec::new(),
+        effects: Default::default(),
         pinned: Vec::new(),
         table_starts: scan.table_starts.iter().map(|&(_, start)| start).collect(),
         table_users: Vec::new(),
@@ -64,29 +63,10 @@ pub(super) fn assemble<'input>(
     survey.add_parts(&roles, &scan);
     survey.add_links(&scan, labels);
     survey.table_starts.sort_unstable();
+    survey.effects = survey.unusual_callees().collect();
+    survey.outlines = scan.outlines;
     survey.table_users = scan.table_starts;
     survey
-}
-
-/// The code that data points to, as far as relocations tell.
-fn relocated_code_addresses(input: &Input) -> impl Iterator<Item = OldAddress> {
-    (input.relocations().iter())
-        .filter(|entry| matches!(entry.kind, elf::R_X86_64_RELATIVE | elf::R_X86_64_IRELATIVE))
-        .map(|entry| OldAddress(entry.addend as u64))
-        .filter(|&target| input.is_code(target))
-}
-
-/// The words of a fixed executable's data that may point to code.
-fn stored_code_addresses(input: &Input) -> impl Iterator<Item = OldAddress> {
-    let code = input.code_span();
-    (input.segments().iter())
-        .filter(|segment| segment.kind == elf::PT_LOAD && segment.flags & elf::PF_X == 0)
-        .flat_map(|segment| {
-            let skipped = segment.address.align_up(8) - segment.address;
-            segment.bytes(input.bytes()).get(skipped as usize..).unwrap_or_default().as_chunks().0
-        })
-        .map(|word| OldAddress(u64::from_le_bytes(*word)))
-        .filter(move |word| code.contains(word))
 }
 
 /// The symbols inside parts, as functions that are listed and never instrumented.

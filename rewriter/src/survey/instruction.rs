@@ -1,6 +1,8 @@
 //! What the rewriter needs to know of one instruction.
 
-use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind, RflagsBits};
+use iced_x86::{
+    Code, Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind, Register, RflagsBits,
+};
 
 use crate::address::OldAddress;
 
@@ -36,6 +38,7 @@ pub(crate) enum Flow {
 }
 
 impl Flow {
+    #[inline]
     pub fn of(instruction: &iced_x86::Instruction) -> Self {
         let is_near = || instruction.op0_kind() == OpKind::NearBranch64;
         match instruction.flow_control() {
@@ -88,6 +91,59 @@ impl Flow {
     /// Whether the next instruction never follows.
     pub fn is_final(self) -> bool {
         matches!(self, Self::Jump | Self::IndirectJump | Self::Return | Self::Trap)
+    }
+}
+
+/// The little of an instruction that is kept for the whole file. With its bytes it gives an
+/// [`Instruction`], several times faster than decoding again.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Outline {
+    flow: Flow,
+    /// Low four bits: the length. High four: the offset of the field that holds a distance, or 0.
+    sizes: u8,
+}
+
+impl Outline {
+    /// `instruction` is the last one that `decoder` gave.
+    #[inline]
+    pub fn of(instruction: &iced_x86::Instruction, flow: Flow, decoder: &Decoder) -> Self {
+        let field_at = if flow == Flow::Call || flow.is_direct_jump() {
+            let is_short = flow == Flow::CountedBranch
+                || instruction.is_jcc_short()
+                || instruction.is_jmp_short();
+            instruction.len() - if is_short { 1 } else { 4 }
+        } else if instruction.memory_base() == Register::RIP {
+            decoder.get_constant_offsets(instruction).displacement_offset()
+        } else {
+            0
+        };
+        Self { flow, sizes: (field_at << 4 | instruction.len()) as u8 }
+    }
+
+    /// The instruction at `address`, which `bytes` start with.
+    #[inline]
+    pub fn expand(self, address: OldAddress, bytes: &[u8]) -> Instruction {
+        let (flow, len, field_at) = (self.flow, self.sizes & 15, self.sizes >> 4);
+        let mut instruction = Instruction {
+            address,
+            target: OldAddress(0),
+            destination: None,
+            flow,
+            len,
+            relative_at: 0,
+            is_target: false,
+            is_landing_pad: false,
+        };
+        if field_at != 0 {
+            let field = &bytes[field_at.into()..len.into()];
+            let long = field.first_chunk().map(|field| i32::from_le_bytes(*field));
+            instruction.target =
+                instruction.end().offset(long.unwrap_or((field[0] as i8).into()).into());
+            if flow != Flow::Call && !flow.is_direct_jump() {
+                instruction.relative_at = field_at;
+            }
+        }
+        instruction
     }
 }
 

@@ -29,8 +29,6 @@ pub(super) enum Role {
 pub(super) struct Uses {
     pub is_called: bool,
     pub is_address_taken: bool,
-    /// Whether a word of a fixed executable's data holds its address.
-    pub is_in_data: bool,
     /// A part that jumps into it, or else one into whose middle it jumps.
     neighbour: Option<u32>,
     /// The part whose unwind entry comes just before its own.
@@ -115,9 +113,11 @@ struct Joiner<'a> {
 impl Joiner<'_> {
     fn role(&self, index: usize) -> Role {
         let (part, uses) = (&self.parts.all[index], &self.uses[index]);
+        if uses.is_called || part.obstacle.is_some() {
+            return Role::Entry;
+        }
         let is_named_as_cold = part.is_named_as_cold();
-        if uses.is_called || part.obstacle.is_some() || !(part.names.is_empty() || is_named_as_cold)
-        {
+        if !is_named_as_cold && !part.names.is_empty() {
             return Role::Entry;
         }
         let fde = fde_of(self.frames, self.parts, index);
@@ -148,7 +148,7 @@ impl Joiner<'_> {
         if is_apart && self.table_entry(parent, index) == Some(self.parts.all[index].range.start) {
             return true;
         }
-        if uses.is_address_taken || uses.is_in_data || uses.is_jumped_to_by_others {
+        if uses.is_address_taken || uses.is_jumped_to_by_others {
             return false;
         }
         (uses.is_jumped_to_by_predecessor && is_apart)

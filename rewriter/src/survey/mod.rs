@@ -14,6 +14,7 @@ mod joining;
 mod loops;
 mod obstacle;
 mod parts;
+mod pointers;
 mod scan;
 mod tables;
 
@@ -29,11 +30,13 @@ pub(crate) use body::Body;
 pub(crate) use callees::CallEffect;
 pub use callees::Callee;
 pub(crate) use dispatch::{Dispatches, Jump, Load};
+use instruction::Outline;
 pub(crate) use instruction::{Flow, Instruction, decoder};
 pub(crate) use loops::Loops;
 pub use loops::{Loop, Shape};
 pub use obstacle::Obstacle;
 use parts::Parts;
+use pointers::Pointers;
 use scan::Scan;
 pub(crate) use tables::{Entry, Format, JumpTable};
 
@@ -84,7 +87,7 @@ pub struct Function<'input> {
     pub(crate) uses_red_zone: bool,
     /// Whether an address inside it is used as a value.
     pub(crate) has_labels: bool,
-    /// Whether it is exported, or code or a relocation yields its address.
+    /// Whether it is exported, or code or data yields its address.
     pub(crate) is_address_taken: bool,
     pub(crate) may_return: bool,
 }
@@ -98,6 +101,10 @@ pub struct Survey<'input> {
     by_address: FxHashMap<OldAddress, FunctionId>,
     /// For each part, its function.
     pub(crate) owners: Vec<Option<FunctionId>>,
+    /// For each part, its instructions.
+    outlines: Vec<Box<[Outline]>>,
+    /// The functions, PLT entries and GOT slots whose calls do more or less than return.
+    effects: FxHashMap<OldAddress, CallEffect>,
     /// For each part, whether control can reach the byte after it.
     pub(crate) runs_past_end: Vec<bool>,
     /// Whether code may reach a function by arithmetic, with no reference to it that we can see.
@@ -113,11 +120,11 @@ pub struct Survey<'input> {
 impl<'input> Survey<'input> {
     /// Finds and decodes every function of `input`.
     pub fn of(input: &'input Input) -> Result<Self> {
-        let (frames, _) = rayon::join(|| Frames::of(input), || input.relocations());
-        let frames = frames?;
-        let parts = Parts::find(input, &frames);
+        let find_parts = || Frames::of(input).map(|frames| (Parts::find(input, &frames), frames));
+        let (found, pointers) = rayon::join(find_parts, || Pointers::in_data_of(input));
+        let (parts, frames) = found?;
         let scan = Scan::of(input, &frames, &parts);
-        Ok(functions::assemble(input, frames, parts, scan))
+        Ok(functions::assemble(input, frames, parts, scan, &pointers))
     }
 
     /// Every function, in order of address.

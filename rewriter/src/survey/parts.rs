@@ -17,7 +17,7 @@ pub(crate) struct Part<'input> {
     pub range: Range<OldAddress>,
     /// An index into [`Frames::fdes`].
     pub fde: Option<u32>,
-    /// The best one first.
+    /// The best one first. Those of an entry move to its function.
     pub names: Vec<Name<'input>>,
     pub is_exported: bool,
     pub obstacle: Option<Obstacle>,
@@ -197,9 +197,9 @@ fn check_ranges(input: &Input, parts: &mut [Part]) {
 
 impl<'input> Name<'input> {
     pub(super) fn of(symbol: &Symbol<'input>) -> Option<Self> {
-        let text = std::str::from_utf8(symbol.name).ok()?;
         // A version, as in `f@@V2`, is no part of the name.
-        let text = text.split('@').next().filter(|text| !text.is_empty())?;
+        let end = memchr::memchr(b'@', symbol.name).unwrap_or(symbol.name.len());
+        let text = str::from_utf8(&symbol.name[..end]).ok().filter(|text| !text.is_empty())?;
         let is_indirect = symbol.kind == elf::STT_GNU_IFUNC;
         Some(Self { text, binding: symbol.binding, visibility: symbol.visibility, is_indirect })
     }

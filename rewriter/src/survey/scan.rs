@@ -6,7 +6,7 @@ use iced_x86::{Mnemonic, OpKind, Register};
 use rayon::prelude::*;
 
 use super::Obstacle;
-use super::instruction::{Flow, STATUS_FLAGS, decoder};
+use super::instruction::{Flow, Outline, STATUS_FLAGS, decoder};
 use super::parts::{Part, Parts};
 use super::tables::Format;
 use crate::address::OldAddress;
@@ -14,7 +14,8 @@ use crate::input::Input;
 use crate::unwind::{Frames, Unwinding};
 
 /// Parts that one task scans with the same scratch memory.
-const BATCH_SIZE: usize = 256;
+const BATCH_SIZE: usize = 512;
+const CALL_CACHE_SIZE: usize = 4093;
 
 /// What one part holds.
 #[derive(Clone, Default)]
@@ -61,6 +62,8 @@ pub(crate) struct Link {
 #[derive(Default)]
 pub(crate) struct Scan {
     pub contents: Vec<Contents>,
+    /// The instructions, up to the first unknown one.
+    pub outlines: Vec<Box<[Outline]>>,
     pub links: Vec<Link>,
     /// Addresses of code outside every part that something refers to.
     pub stray_targets: Vec<OldAddress>,
@@ -82,6 +85,7 @@ impl Scan {
         let mut all = Self::default();
         for mut batch in batches.collect::<Vec<_>>() {
             all.contents.append(&mut batch.contents);
+            all.outlines.append(&mut batch.outlines);
             all.links.append(&mut batch.links);
             all.stray_targets.append(&mut batch.stray_targets);
             all.table_starts.append(&mut batch.table_starts);
@@ -106,12 +110,13 @@ struct Scanner<'a, 'input> {
     code: Range<OldAddress>,
     unwinding: Unwinding<'input>,
     found: Scan,
-    /// For each part, whether this batch has recorded a plain call of it. One is enough.
-    called: Vec<bool>,
+    /// A cache of the targets whose calls are recorded. One link to each is enough.
+    called: Vec<OldAddress>,
     // The rest is about the current part.
     index: u32,
     range: Range<OldAddress>,
     starts_instruction: Vec<bool>,
+    outlines: Vec<Outline>,
     targets: Vec<OldAddress>,
     data: Vec<OldAddress>,
     /// A callee, and the code from its return address to an instruction that reads the flags.
@@ -127,10 +132,11 @@ impl<'a, 'input> Scanner<'a, 'input> {
             code: input.code_span(),
             unwinding: Unwinding::default(),
             found: Scan::default(),
-            called: vec![false; parts.all.len()],
+            called: vec![OldAddress(0); CALL_CACHE_SIZE],
             index: 0,
             range: Range::default(),
             starts_instruction: Vec::new(),
+            outlines: Vec::new(),
             targets: Vec::new(),
             data: Vec::new(),
             flag_readers: Vec::new(),
@@ -142,6 +148,7 @@ impl<'a, 'input> Scanner<'a, 'input> {
         let bytes = self.input.bytes_at(part.range.start, part.size()).unwrap_or_default();
         self.starts_instruction.clear();
         self.starts_instruction.resize(bytes.len(), false);
+        self.outlines.clear();
         self.targets.clear();
         self.data.clear();
         self.flag_readers.clear();
@@ -155,7 +162,9 @@ impl<'a, 'input> Scanner<'a, 'input> {
         if contents.has_indirect_jump {
             self.note_table_starts();
         }
+        contents.instruction_count = self.outlines.len() as u32;
         self.found.contents.push(contents);
+        self.found.outlines.push(self.outlines[..].into());
     }
 
     fn decode(&mut self, bytes: &[u8], contents: &mut Contents) {
@@ -168,8 +177,13 @@ impl<'a, 'input> Scanner<'a, 'input> {
         while decoder.can_decode() {
             self.starts_instruction[decoder.position()] = true;
             decoder.decode_out(&mut instruction);
-            contents.instruction_count += 1;
             let flow = Flow::of(&instruction);
+            if flow == Flow::Unknown || instruction.memory_base() == Register::EIP {
+                contents.obstacle.get_or_insert(Obstacle::UnknownInstruction);
+                (contents.runs_past_end, contents.has_return) = (true, true);
+                return;
+            }
+            self.outlines.push(Outline::of(&instruction, flow, &decoder));
             let next = OldAddress(instruction.next_ip());
 
             if let Some((callee, from)) = foreign_flags {
@@ -217,12 +231,6 @@ impl<'a, 'input> Scanner<'a, 'input> {
                 Flow::IndirectJump => contents.has_indirect_jump = true,
                 Flow::Return => contents.has_return = true,
                 Flow::Unusual => _ = contents.obstacle.get_or_insert(Obstacle::UnusualBranch),
-                Flow::Unknown => {
-                    contents.obstacle.get_or_insert(Obstacle::UnknownInstruction);
-                    contents.runs_past_end = true;
-                    contents.has_return = true;
-                    return;
-                }
                 _ => {}
             }
         }
@@ -259,8 +267,8 @@ impl<'a, 'input> Scanner<'a, 'input> {
     }
 
     fn call(&mut self, target: OldAddress) {
-        let callee = self.parts.starting_at(target);
-        if !callee.is_some_and(|callee| std::mem::replace(&mut self.called[callee], true)) {
+        let cached = &mut self.called[target.0 as usize % CALL_CACHE_SIZE];
+        if std::mem::replace(cached, target) != target {
             self.link(target, LinkKind::Call);
         }
     }
@@ -276,10 +284,7 @@ impl<'a, 'input> Scanner<'a, 'input> {
     /// Returns whether the target lies in a part.
     fn link(&mut self, target: OldAddress, kind: LinkKind) -> bool {
         let Some(to) = self.parts.containing(target) else {
-            // Most are in the PLT, which has no part before it and so is never taken for padding.
-            if self.parts.first_after(target) > 0 {
-                self.found.stray_targets.push(target);
-            }
+            self.found.stray_targets.push(target);
             return false;
         };
         let offset = (target - self.parts.all[to].range.start) as u32;

@@ -1,0 +1,33 @@
+//! The addresses of code that a file's data holds.
+
+use object::elf;
+
+use crate::address::OldAddress;
+use crate::input::Input;
+
+pub(super) struct Pointers {
+    /// Those that a relocation proves.
+    pub relocated: Vec<OldAddress>,
+    /// In a fixed executable, every aligned word that happens to be such an address.
+    pub stored: Vec<OldAddress>,
+}
+
+impl Pointers {
+    pub fn in_data_of(input: &Input) -> Self {
+        let code = input.code_span();
+        let relocated = (input.relocations().iter())
+            .filter(|entry| matches!(entry.kind, elf::R_X86_64_RELATIVE | elf::R_X86_64_IRELATIVE))
+            .map(|entry| OldAddress(entry.addend as u64))
+            .filter(|&target| input.is_code(target));
+        let mut stored = Vec::new();
+        if !input.is_position_independent() {
+            for segment in input.segments().iter().filter(|segment| segment.kind == elf::PT_LOAD) {
+                let skipped = segment.address.0.wrapping_neg() as usize % 8;
+                let bytes = segment.bytes(input.bytes()).get(skipped..).unwrap_or_default();
+                let words = bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+                stored.extend(words.map(OldAddress).filter(|word| code.contains(word)));
+            }
+        }
+        Self { relocated: relocated.collect(), stored }
+    }
+}
