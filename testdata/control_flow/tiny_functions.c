@@ -15,6 +15,9 @@ TINY(identity, n)
 TINY(successor, n + 1)
 TINY(twice, n + n)
 
+// Its old body, which never runs again, has room for the jumps that they hop to.
+CALLED void print(int total) { printf("%d %d %d %d\n", total, total / 3, total / 5, total / 7); }
+
 int (*volatile table[])(int) = {zero, identity, successor, twice};
 
 int main(void) {
@@ -23,5 +26,5 @@ int main(void) {
         total += zero(n) + identity(n) + successor(n) + twice(n);
         for (int i = 0; i < 4; i++) total += table[i](n);
     }
-    printf("%d\n", total);
+    print(total);
 }
