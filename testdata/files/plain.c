@@ -6,7 +6,10 @@
 __attribute__((used, section(".go.buildinfo"))) char build_info[] = "\xff Go buildinf:";
 #endif
 
-CALLED int square(int n) { return n * OPAQUE(n); }
+// In a library, a relocation near the end of the data names this large symbol.
+const char offsets[20000] = {0, 1};
+
+CALLED int square(int n) { return n * OPAQUE(n) + offsets[OPAQUE(0)]; }
 
 int main(int argc, char **argv) {
     if (argc > 1) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use object::Object;
 use regex::Regex;
@@ -96,6 +97,32 @@ fn a_library_with_no_room_after_its_headers_works() {
         scratch.command("./app").succeed();
         assert_eq!(scratch.profile().calls("f"), 1);
     }
+}
+
+/// Rust's releases run this library through BOLT, which adds code and headers of its own.
+#[test]
+fn the_compilers_own_library_compiles_the_same() {
+    let scratch = Scratch::new();
+    let sysroot = scratch.tool("rustc").words("--print sysroot").succeed().stdout;
+    let sysroot = Path::new(sysroot.trim());
+    let mut names = fs::read_dir(sysroot.join("lib")).unwrap().map(|it| it.unwrap().file_name());
+    let name = names.find(|name| name.to_string_lossy().starts_with("librustc_driver")).unwrap();
+    let rewritten = format!("lib/{}", name.display());
+    scratch.instrument(
+        "-R ^rustc_(parse|driver_impl)::",
+        sysroot.join("lib").join(name),
+        &rewritten,
+    );
+
+    let compile = |libraries: &Path| {
+        (scratch.command(sysroot.join("bin/rustc")).arg("--sysroot").arg(sysroot))
+            .words("--crate-type lib --emit asm -o - -")
+            .stdin("pub fn sum(all: &[u32]) -> u32 { all.iter().sum() }")
+            .env("LD_LIBRARY_PATH", libraries)
+            .succeed()
+    };
+    compile(&scratch.path("lib")).assert_same_behaviour(&compile(&sysroot.join("lib")));
+    assert_eq!(scratch.profile().calls("rustc_driver_impl::main"), 1);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use memmap2::Mmap;
+use memmap2::{Mmap, UncheckedAdvice};
 
 use crate::error::Problem;
 
@@ -43,6 +43,13 @@ impl Contents {
         // nobody changing the input in place while we read it.
         let map = unsafe { Mmap::map(&file) }.map_err(Problem::Unreadable)?;
         Ok(Self::Mapped(map, FileIdentity::of(&metadata)))
+    }
+
+    pub fn release_pages(&self) {
+        if let Self::Mapped(map, _) = self {
+            // SAFETY: the mapping is shared and read-only, so its bytes come back the same.
+            unsafe { map.unchecked_advise(UncheckedAdvice::DontNeed) }.ok();
+        }
     }
 
     pub fn identity(&self) -> Option<FileIdentity> {

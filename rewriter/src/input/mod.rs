@@ -109,6 +109,11 @@ impl Input {
         self.contents.identity()
     }
 
+    /// Lets go of the memory behind the parts that have been read. They can still be read again.
+    pub(crate) fn release_pages(&self) {
+        self.contents.release_pages();
+    }
+
     pub(crate) fn headers(&self) -> &Headers {
         &self.headers
     }

@@ -14,7 +14,7 @@ use super::hooks;
 use super::image::Image;
 use super::layout::{Layout, Part};
 use super::run_path::RunPath;
-use super::section_table::SectionMap;
+use super::section_map::SectionMap;
 use super::segment_table::overwrites_dynamic;
 use crate::address::{NewAddress, OldAddress};
 use crate::error::Problem;

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use object::elf;
+use object::{LittleEndian, elf};
 
 use crate::address::{FileOffset, NewAddress, OldAddress};
 use crate::error::Problem;
@@ -15,6 +15,8 @@ use crate::input::{DynamicTable, Input, Kind};
 pub(super) const PAGE: u64 = 4096;
 /// How far a 32-bit displacement reaches.
 const REACH: u64 = 1 << 31;
+/// The most address space that is left empty before the new segments.
+const MARGIN_LIMIT: u64 = 16 << 20;
 
 /// The `PF_*` flags of the new segments, in order.
 pub(super) const SEGMENT_FLAGS: [u32; 3] = [READ_ONLY, EXECUTABLE, WRITABLE];
@@ -151,10 +153,22 @@ impl Layout {
     }
 }
 
+/// `eu-elflint` takes a relocation to be as long as its symbol, and would report that one near the
+/// end of the data writes to our read-only segment.
+fn relocated_end(input: &Input) -> u64 {
+    let symbols = input.dynamic_symbol_table().rows;
+    let ends = input.plain_relocations().filter_map(|relocation| {
+        let size = symbols.get(relocation.symbol as usize)?.st_size.get(LittleEndian);
+        Some(relocation.address.0.saturating_add(size).saturating_add(1))
+    });
+    ends.max().unwrap_or(0)
+}
+
 /// The address and offset of the first new segment.
 fn start(input: &Input, kept: FileOffset, moves_table: bool) -> (NewAddress, FileOffset) {
     let loads = || input.headers().loads();
     let old_end = loads().map(|load| load.addresses().end.0).max().unwrap_or(0);
+    let old_end = old_end.max(relocated_end(input).min(old_end + MARGIN_LIMIT));
     let (address, offset) = (NewAddress(old_end).align_up(PAGE), kept.align_up(PAGE));
     if !moves_table || input.kind() == Kind::Library {
         return (address, offset);

@@ -18,6 +18,7 @@ mod hooks;
 mod image;
 mod layout;
 mod run_path;
+mod section_map;
 mod section_table;
 mod segment_table;
 mod symbol_table;
@@ -156,6 +157,7 @@ impl<'a> Plan<'a> {
         let Self { input, module, unwind, draft, linkage, layout } = self;
         let refuse = |problem| input.error(problem);
         let claims = verify::Claims::of(&layout, &contents);
+        input.release_pages();
         let mut image = Image::new(layout.end());
         place_unwind_tables(&mut image, &layout, unwind).map_err(refuse)?;
         assemble(&mut image, input, module, &layout, linkage, contents).map_err(refuse)?;

@@ -6,12 +6,13 @@
 use std::ops::Range;
 
 use object::elf::{self, SectionHeader64, Sym64};
-use object::{LittleEndian as LE, U16, U32, U64};
+use object::{LittleEndian as LE, U32, U64};
 
 use super::dynamic::rebuilt_table;
 use super::file_header::TablePlace;
 use super::image::{Image, Pieces, length};
 use super::layout::{Layout, Part, Placed};
+use super::section_map::{Fate, SectionMap};
 use super::segment_table::{growth, overwrites_dynamic};
 use crate::address::{FileOffset, NewAddress, OldAddress};
 use crate::input::{DynamicTable, Input, Section, symbol_table};
@@ -33,26 +34,6 @@ pub(crate) struct SectionEdits<'bytes> {
     pub added: Vec<AddedSection<'bytes>>,
     /// The names of sections to leave out.
     pub dropped: Vec<&'static str>,
-}
-
-/// What became of each section of the input: its index, and how far it moved in memory.
-pub(super) struct SectionMap(pub Vec<Option<(u16, u64)>>);
-
-impl SectionMap {
-    /// `symbol` after it has followed its section; none if that section is gone.
-    pub fn follow(&self, symbol: &Sym64<LE>) -> Option<Sym64<LE>> {
-        let old = symbol.st_shndx.get(LE);
-        if old == elf::SHN_UNDEF || old >= elf::SHN_LORESERVE {
-            return Some(*symbol);
-        }
-        let (index, distance) = (*self.0.get(usize::from(old))?)?;
-        let st_value = U64::new(LE, symbol.st_value.get(LE).wrapping_add(distance));
-        Some(Sym64 { st_shndx: U16::new(LE, index), st_value, ..*symbol })
-    }
-
-    fn index(&self, old: u32) -> u32 {
-        self.0.get(old as usize).copied().flatten().map_or(0, |(index, _)| index.into())
-    }
 }
 
 struct Row<'bytes> {
@@ -80,7 +61,7 @@ impl<'bytes> SectionTable<'bytes> {
         let mut table = Self {
             rows: Vec::new(),
             names: names.unwrap_or_default().to_vec(),
-            map: SectionMap(Vec::new()),
+            map: SectionMap::default(),
         };
         let loaded = old.iter().rposition(|it| it.has_flag(elf::SHF_ALLOC)).map_or(0, |at| at + 1);
         let carry_over = |table: &mut Self, indexes: Range<usize>| {
@@ -119,7 +100,7 @@ impl<'bytes> SectionTable<'bytes> {
         layout: &Layout,
         kept: FileOffset,
         old: &Section,
-    ) -> (u16, u64) {
+    ) -> Fate {
         let mut header = old.clone();
         if let Some((address, size)) = new_place(input, layout, old) {
             (header.offset, header.size) = (layout.offset_of(address), size);
@@ -140,7 +121,7 @@ impl<'bytes> SectionTable<'bytes> {
         let is_behind = !old.has_flag(elf::SHF_ALLOC) && old.stored().end > kept;
         let unplaced = is_behind.then(|| vec![input.section_bytes(old).into()]);
         self.rows.push(Row { header, unplaced });
-        (self.rows.len() as u16 - 1, distance)
+        Fate { index: self.rows.len() as u16 - 1, was_at: old.addresses(), distance }
     }
 
     /// Gives a new part a section, unless an old header follows it.

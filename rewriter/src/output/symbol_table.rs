@@ -6,7 +6,8 @@
 use object::elf::{self, Sym64};
 use object::{LittleEndian as LE, U16, U32, U64};
 
-use super::section_table::{SectionMap, SectionTable};
+use super::section_map::SectionMap;
+use super::section_table::SectionTable;
 use crate::address::NewAddress;
 use crate::input::{Input, Section};
 
@@ -60,7 +61,7 @@ pub(super) fn add<'input, 'name>(
 fn match_sections(input: &Input, foreign: &[Section], map: &SectionMap) -> SectionMap {
     let fate = |section: &Section| {
         let same = |own: &Section| own.address == section.address && own.name == section.name;
-        map.0[input.sections().iter().position(same)?]
+        map.0[input.sections().iter().position(same)?].clone()
     };
     SectionMap(foreign.iter().map(fate).collect())
 }

@@ -53,7 +53,8 @@ impl Totals {
     /// Returns the output, which the next call overwrites.
     pub fn rewrite(&mut self, scratch: &Scratch, file: &Path, lint: bool) -> Option<PathBuf> {
         let output = scratch.path("output");
-        let finished = scratch.ours("instrument").words("-i 0 -o output --").arg(file).run();
+        let command = scratch.ours("instrument").words("-i 0 -o output --").arg(file);
+        let finished = command.timeout(Duration::from_secs(1800)).run();
         if !finished.succeeded() {
             match refusal(&finished, file) {
                 Some(cause) => *self.refused.entry(cause.to_owned()).or_default() += 1,
@@ -111,7 +112,8 @@ fn complaints(scratch: &Scratch, file: &Path) -> BTreeSet<String> {
         let words = words.filter(|word| word.starts_with(|first: char| !first.is_ascii_digit()));
         words.collect::<Vec<_>>().join(" ")
     };
-    finished.stdout.lines().map(without_numbers).collect()
+    // A stripped file gains a `.symtab` with the rows of `.dynsym`, and so with their flaws.
+    finished.stdout.replace("'.symtab'", "'.dynsym'").lines().map(without_numbers).collect()
 }
 
 impl fmt::Display for Totals {

@@ -48,10 +48,15 @@ impl Claims {
 pub(super) fn check(input: &Input, written: &Path, claims: &Claims) -> Verdict {
     let output =
         Input::inspect(written).map_err(|error| format!("the output {}", error.problem))?;
+    // Each step reads other parts of two large files, which would add up to the peak of memory.
+    let release_pages = || [input, &output].map(Input::release_pages);
+    release_pages();
     check_segments(input, &output)?;
     check_linking(input, &output, claims)?;
     check_descriptor(&output)?;
+    release_pages();
     check_old_code(input, &output, claims)?;
+    release_pages();
     check_new_code(&output, claims)
 }
 
@@ -89,7 +94,10 @@ fn check_linking(input: &Input, output: &Input, claims: &Claims) -> Verdict {
     let runtime = output.needed().last() == Some(RUNTIME_SONAME.as_bytes());
     require(runtime, "the runtime is not the last library")?;
     let mut pairs = input.dynamic_symbols().zip(output.dynamic_symbols());
-    let same = pairs.all(|(old, new)| new.name.starts_with(old.name) && old.size == new.size);
+    let same = pairs.all(|(old, new)| {
+        let stays = old.address == new.address || !input.is_code(old.address);
+        new.name.starts_with(old.name) && old.size == new.size && stays
+    });
     require(same, "a dynamic symbol has changed")?;
     let plt = DynamicTable::PltRelocations;
     require(input.dynamic_table(plt) == output.dynamic_table(plt), "the PLT has changed")?;
