@@ -37,6 +37,9 @@ pub fn perform(options: &Options, console: &Console) -> Result<()> {
         // The list then serves only for a hint. The program may be meant for another machine.
         false => (Vec::new(), loaded.unwrap_or_default()),
     };
+    if options.libraries.wanted.is_some() {
+        libraries::warn_of_missing(&input, console)?;
+    }
     let go_betweens = libraries::go_betweens(&input, &loaded, &chosen);
     let installation = Installation::find()?;
     let job = Job { options, console, installation, input, loaded, chosen, go_betweens };

@@ -23,24 +23,26 @@ fn the_program_and_its_libraries_find_each_other_wherever_they_are_moved() {
 fn a_pattern_or_the_off_limits_list_narrows_the_libraries() {
     let scratch = installed(FINDS_LIBRARIES);
     scratch.instrument("--with-libraries", "tree/bin/app", "app.inst");
-    for flags in
-        ["--with-libraries=outer", "--with-libraries=[.]so --internal-library-append libinner.so"]
-    {
+    for flags in [
+        "--with-libraries=libouter",
+        "--with-libraries=[.]so --internal-library-append libinner.so",
+    ] {
         scratch.instrument(flags, "tree/bin/app", "app.inst");
         scratch.command("./app.inst").succeed();
         let profile = scratch.profile();
         assert_eq!((profile.calls("main > outer_work"), profile.calls("inner_work")), (1, 0));
         scratch.remove_outputs();
     }
-    let flags = "--with-libraries=inner --internal-library-append libouter --internal-library-deps";
+    let flags =
+        "--with-libraries=libinner --internal-library-append libouter --internal-library-deps";
     let finished = scratch.instrument(flags, "tree/bin/app", "app.inst");
-    assert_says(&finished, "--with-libraries 'inner' matches no library that may be rewritten");
+    assert_says(&finished, "--with-libraries 'libinner' matches no library that may be rewritten");
 }
 
 #[test]
 fn a_library_that_only_another_needs_is_used_too() {
     let scratch = installed(FINDS_LIBRARIES);
-    let finished = scratch.instrument("--with-libraries=inner", "tree/bin/app", "app.inst");
+    let finished = scratch.instrument("--with-libraries=libinner", "tree/bin/app", "app.inst");
     assert!(!finished.stderr.contains("warning"), "{finished}");
     scratch.command("./app.inst").succeed();
     assert_eq!(scratch.profile().calls("inner_work"), 2);
@@ -67,4 +69,10 @@ fn a_library_path_that_would_win_is_pointed_out() {
     let command = instrumenter(&scratch, "--with-libraries -o app.inst -- tree/bin/app");
     let finished = command.env("LD_LIBRARY_PATH", scratch.path("tree/lib")).succeed();
     assert_says(&finished, "libouter.so' to its rewritten copy; put 'app.inst.libs' first");
+}
+
+#[test]
+fn a_library_that_is_not_found_is_pointed_out() {
+    let finished = installed("").instrument("--with-libraries", "tree/bin/app", "app.inst");
+    assert_says(&finished, "warning: libouter.so is not found; add its folder to LD_LIBRARY_PATH");
 }

@@ -60,7 +60,15 @@ fn a_debug_file_of_the_system_is_found_by_build_id() {
 
 #[test]
 fn damaged_dwarf_costs_only_the_places() {
-    let scratch = built();
+    // With no path of this machine in it, the DWARF and so the damage are the same everywhere.
+    let scratch = Scratch::new();
+    let sources = ["selection.c", "selection_other.c"];
+    for name in sources {
+        scratch.write(name, std::fs::read(testdata("instrument").join(name)).unwrap());
+    }
+    let no_folder =
+        format!("-fdebug-prefix-map={}=.", scratch.root().canonicalize().unwrap().display());
+    scratch.tool("gcc").args(sources).arg(no_folder).words("-g -o app").succeed();
     let mut random = fastrand::Rng::with_seed(11);
     for section in ["info", "abbrev", "line", "str", "line_str"] {
         let dump = format!("--dump-section .debug_{section}=section app whole");

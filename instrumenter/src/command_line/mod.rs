@@ -73,7 +73,7 @@ impl Options {
         let process = Process::current(words);
         let given = Given { matches: &matches, environment: &process.environment };
         console.configure(reporting::manner(&given, &process)?);
-        retired::answer(&matches, console)?;
+        retired::answer(&given, console)?;
 
         let options = Self::read(&given, &process, command, console)?;
         options.note_idle_flags(&given, console);

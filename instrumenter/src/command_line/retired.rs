@@ -1,9 +1,10 @@
 //! Flags of AMD's tool that have nothing to do here. Each is accepted with a note, or refused with
 //! the alternative.
 
-use clap::{Arg, ArgMatches};
+use clap::Arg;
 
 use super::flags::{many, one, switch};
+use super::given::Given;
 use crate::console::Console;
 use crate::failure::{Failure, Result};
 
@@ -11,6 +12,7 @@ const DYNINST: &str = "it tuned Dyninst, which is not used";
 const NO_TRAPS: &str = "no probe needs a trap";
 const ALL_LISTED: &str = "every function is always found and listed";
 const ONE_RUNTIME: &str = "there is one runtime, librocprof-sys.so.1";
+const CLEAR_ERRORS: &str = "every error says its cause; see also --log-file";
 const PRELOAD: &str = "put the library in LD_PRELOAD, and call its hooks from a constructor";
 const NO_ATTACHING: &str = "a running process cannot be rewritten; start it under the profiler \
                             with `rocprof-sys-instrument -- COMMAND`, or rewrite it with -o";
@@ -29,8 +31,7 @@ fn not_needed() -> Vec<Arg> {
         one("main-function", "NAME", "the runtime starts when the file is loaded").short('m'),
         many("library", "NAME", ONE_RUNTIME).short('L'),
         one("prefer", "KIND", ONE_RUNTIME),
-        one("log", "LINES", "every error says its cause; see also --log-file")
-            .allow_negative_numbers(true),
+        one("log", "LINES", CLEAR_ERRORS).allow_negative_numbers(true),
     ]
 }
 
@@ -54,14 +55,17 @@ pub fn flags() -> Vec<Arg> {
     not_needed().into_iter().map(headed("Not needed")).chain(refused).collect()
 }
 
-pub fn answer(matches: &ArgMatches, console: &Console) -> Result<()> {
-    let is_given = |flag: &Arg| matches.contains_id(flag.get_id().as_str());
+pub fn answer(given: &Given, console: &Console) -> Result<()> {
+    let is_given = |flag: &Arg| given.has(flag.get_id().as_str());
     if let Some(flag) = refused().into_iter().find(is_given) {
         let message = format!("{} is not supported: {}", spelling(&flag), reason(&flag));
         return Err(Failure::Usage(message));
     }
     for flag in not_needed().into_iter().filter(is_given) {
         console.note(format_args!("{} is not needed: {}", spelling(&flag), reason(&flag)));
+    }
+    if let Some((name, _)) = given.variable("LOG_COUNT") {
+        console.note(format_args!("{name} is not needed: {CLEAR_ERRORS}"));
     }
     Ok(())
 }

@@ -68,6 +68,15 @@ impl LibraryOptions {
     }
 }
 
+/// Such a library cannot be rewritten, and the user may not have noticed that it is missing.
+pub fn warn_of_missing(binary: &Input, console: &Console) -> Result<()> {
+    let listed = binary.libraries(std::env::var_os("LD_LIBRARY_PATH").as_deref())?;
+    listed.iter().filter(|library| library.path.is_none()).try_for_each(|library| {
+        let name = library.name.display();
+        console.warn(format_args!("{name} is not found; add its folder to LD_LIBRARY_PATH"))
+    })
+}
+
 /// The name and path of each library that is searched for and found. One that is needed by its
 /// path is left out: no run path could put a copy in its place.
 fn ask_loader(binary: &Path, library_path: Option<&OsStr>) -> Result<Vec<(OsString, PathBuf)>> {
