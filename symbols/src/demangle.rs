@@ -6,6 +6,7 @@ use std::fmt::{self, Write};
 use cpp_demangle::{BorrowedSymbol, DemangleOptions, ParseOptions, Symbol};
 
 use crate::fortran;
+use crate::spelling::respell;
 
 /// Substitutions let a short symbol expand exponentially; past this, the symbol is shown as it is.
 const LONGEST_NAME: usize = 16 * 1024;
@@ -138,7 +139,7 @@ fn parse_cpp(symbol: &str) -> Option<(BorrowedSymbol<'_>, &str)> {
 fn print_cpp(symbol: &BorrowedSymbol, options: DemangleOptions) -> Option<String> {
     let mut text = Bounded::default();
     symbol.structured_demangle(&mut text, &options.recursion_limit(DEEPEST_NESTING)).ok()?;
-    Some(text.0)
+    Some(respell(text.0))
 }
 
 #[derive(Default)]
@@ -174,6 +175,7 @@ mod tests {
             "_Z2eqIcEN9__gnu_cxx11__enable_ifIXsrSt9__is_charIT_E7__valueEbE6__typeERKS3_",
             "eq<char>",
         ),
+        ("_Z4fillIiLm16EJEEvv", "fill<int, 16ul>"),
         ("_Z4stepv._omp_fn.0", "step._omp_fn.0"),
         ("_ZThn16_N1D1fEv", "non-virtual thunk to D::f"),
         ("_ZTv0_n24_N1DD1Ev", "virtual thunk to D::~D"),

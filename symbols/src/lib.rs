@@ -12,6 +12,7 @@ mod fortran;
 mod mapping;
 mod places;
 mod sources;
+mod spelling;
 mod type_names;
 mod units;
 

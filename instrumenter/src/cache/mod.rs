@@ -27,7 +27,7 @@ use crate::installation::Installation;
 use mirror::Mirror;
 
 const FORMAT: &[u8] = b"rocprof-sys cache 1";
-/// Tells backup tools to pass the folder over (https://bford.info/cachedir/).
+/// Tells backup tools to pass the folder over, by the Cache Directory Tagging Specification.
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 /// One program's place in the cache, which is locked until this is dropped or the program starts.
