@@ -1,3 +1,11 @@
 //! The rocprof-sys-run and rocprof-sys-avail commands.
 //!
 //! Internal to rocprof-sys: nothing here is a stable interface.
+
+mod avail;
+mod failure;
+mod installation;
+mod run;
+
+pub use avail::avail;
+pub use run::run;

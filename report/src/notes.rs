@@ -9,8 +9,10 @@ use crate::run::Run;
 use crate::wording::{counted, size, some_of};
 
 pub fn of(run: &Run) -> Vec<String> {
-    let kinds =
-        [ending, damage, gaps, unreadable, clock, nameless, muted, interval, strays, unended];
+    let kinds = [
+        ending, damage, gaps, unreadable, clock, nameless, muted, windows, interval, strays,
+        unended,
+    ];
     let mut notes: Vec<String> = kinds.iter().filter_map(|note| note(run)).collect();
     for Note { text } in run.recording.records() {
         if !notes.contains(&text) {
@@ -102,7 +104,17 @@ fn interval(run: &Run) -> Option<String> {
     })
 }
 
+fn windows(run: &Run) -> Option<String> {
+    run.has_windows().then(|| {
+        "Only the calls that began in the trace windows were recorded, each up to its window's end."
+            .to_owned()
+    })
+}
+
 fn strays(run: &Run) -> Option<String> {
+    if run.has_windows() {
+        return None;
+    }
     let regions = regions(run, &run.census.stray_ends)?;
     Some(format!("Unbalanced regions, popped but not pushed: {regions}."))
 }

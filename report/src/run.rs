@@ -146,6 +146,11 @@ impl Run {
         called.chain(open).chain(instants).collect()
     }
 
+    /// With trace windows, a region's push or pop may have fallen between them.
+    pub fn has_windows(&self) -> bool {
+        !self.settings.periods().is_empty()
+    }
+
     /// The shape of tree that the profile needs.
     pub fn shape(&self) -> Shape {
         let settings = &self.settings;

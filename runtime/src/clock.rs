@@ -75,7 +75,7 @@ fn ticks_at(monotonic_ns: u64) -> u64 {
 }
 
 /// Not through the vDSO, which needs the counter, nor through libc, which the program may fake.
-fn kernel_ns(clock: libc::clockid_t) -> u64 {
+pub(crate) fn kernel_ns(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the call only writes the structure.
     unsafe { libc::syscall(libc::SYS_clock_gettime, clock, &raw mut time) };

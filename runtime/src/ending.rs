@@ -112,6 +112,7 @@ pub(crate) fn exit(cause: EndCause) {
     if session::current().is_none() {
         return;
     }
+    crate::api::lifetime::close_root();
     let is_overtaken = shelter::run(|| {
         let Some(process @ Process { ending, .. }) = Process::existing() else { return false };
         let tid = threads::own_tid();

@@ -17,10 +17,12 @@
 
 mod alarm;
 mod allocator;
+mod api;
 mod buffer;
 mod clock;
 #[cfg(not(test))]
 mod close;
+mod components;
 mod console;
 mod coverage;
 mod ending;
@@ -44,8 +46,9 @@ mod ring;
 mod roll;
 mod session;
 mod shelter;
+mod sieve;
 mod signal;
 mod thread;
 mod threads;
-mod trace_api;
+mod windows;
 mod wiped;

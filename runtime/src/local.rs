@@ -6,7 +6,9 @@
 use std::arch::{asm, global_asm};
 use std::cell::Cell;
 
+use crate::api::switches::Switch;
 use crate::buffer::Cursor;
+use crate::components::{self, Io};
 use crate::thread::Thread;
 
 /// Starts as all zeros.
@@ -24,6 +26,10 @@ pub(crate) struct Local {
     pub(crate) has_suspended: Cell<bool>,
     /// The one thread of that `vfork` child.
     pub(crate) vfork_child: Cell<Option<&'static Thread>>,
+    /// Whether the program has stopped or started tracing on this thread.
+    pub(crate) switch: Cell<Switch>,
+    /// The part of this thread's I/O that was the runtime's.
+    pub(crate) own_io: Cell<Io>,
 }
 
 global_asm!(
@@ -68,7 +74,10 @@ impl Local {
 
     pub(crate) fn set_inside(&self, is_inside: bool) {
         self.is_inside.set(is_inside);
-        let needs_a_look = is_inside || self.has_vforked.get() || self.has_suspended.get();
+        let needs_a_look = is_inside
+            || self.has_vforked.get()
+            || self.has_suspended.get()
+            || components::are_read();
         self.probe_cursor.set(self.cursor.get().filter(|_| !needs_a_look));
     }
 }

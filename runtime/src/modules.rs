@@ -82,6 +82,11 @@ pub(crate) struct Rewritten<'a> {
 }
 
 impl<'a> Rewritten<'a> {
+    /// Whether this or another release has rewritten `image`.
+    pub(crate) fn is_marked(image: &Image) -> bool {
+        image.note(NOTE_NAME, NOTE_TYPE).is_some()
+    }
+
     pub(crate) fn find(image: &'a Image) -> Option<Self> {
         let note = image.note(NOTE_NAME, NOTE_TYPE)?.as_ptr();
         // SAFETY: the note is empty, and the descriptor follows it in the same loaded segment.
@@ -168,7 +173,7 @@ pub(crate) fn path_of(image: &Image) -> PathBuf {
 /// A rewritten file calls this before its initialisers and after its finalisers.
 #[unsafe(no_mangle)]
 extern "C" fn rocprofsys_module_event_v1(descriptor: &Descriptor, event: u32) {
-    if session::current().is_none() {
+    if session::start_if_deferred().is_none() {
         return;
     }
     let address = std::ptr::from_ref(descriptor).addr();

@@ -18,7 +18,7 @@ use rocprof_sys_recording::probe::{Kind, SiteId, Slot, frame_of};
 use crate::buffer::Cursor;
 use crate::clock::{self, Source};
 use crate::local::Local;
-use crate::{shelter, thread};
+use crate::{components, shelter};
 
 /// Defines a probe, given the code that reads its clock into `rdx` and may change `rax` and `rsi`.
 macro_rules! probe {
@@ -123,7 +123,7 @@ struct Pushed {
 extern "C" fn slow_path(pushed: &Pushed) {
     let frame = frame_of(std::ptr::from_ref(pushed).wrapping_add(1).addr() as u64);
     let slot = Slot { time: pushed.time, frame, tag: pushed.tag as u32 };
-    shelter::guarded(|| thread::record(&[slot]));
+    shelter::guarded(|| components::record(&[slot]));
 }
 
 /// The probe for the clock in use.

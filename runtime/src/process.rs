@@ -90,6 +90,7 @@ impl Process {
         WIPED.process.store(process, Ordering::Release);
         process.announce(&WIPED.registry.lock());
         muting::inherit(process);
+        crate::windows::start(process);
         process
     }
 

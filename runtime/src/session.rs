@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rocprof_sys_recording::records::{self, Clock};
 use rocprof_sys_recording::site_table::Preamble;
@@ -12,9 +13,17 @@ use crate::image::Image;
 use crate::live_file::Folder;
 use crate::modules::{self, Rewritten};
 use crate::process::Process;
-use crate::{clock, console, exporter, hooks, shelter, signal, threads, wiped};
+use crate::roll::Roll;
+use crate::wiped::WIPED;
+use crate::{api, clock, components, console, exporter, hooks, shelter, signal, threads, wiped};
 
 static SESSION: OnceLock<Session> = OnceLock::new();
+
+/// A process with no rewritten file is left alone until it asks to be recorded: it may be any child
+/// of a program that the runtime was preloaded into, or have settings to give first.
+static IS_DEFERRED: AtomicBool = AtomicBool::new(false);
+static COMMAND: OnceLock<Vec<String>> = OnceLock::new();
+static ADDED_DEFAULTS: Roll<(String, String)> = Roll::new();
 
 pub(crate) struct Session {
     pub(crate) settings: Settings,
@@ -33,6 +42,31 @@ pub(crate) fn current() -> Option<&'static Session> {
     SESSION.get()
 }
 
+/// The same, but a process whose start was deferred starts now.
+#[inline]
+pub(crate) fn start_if_deferred() -> Option<&'static Session> {
+    if IS_DEFERRED.load(Ordering::Acquire) {
+        shelter::run(|| {
+            // A thread that has an event meanwhile waits for this lock, and then finds the process.
+            let mut has_tried = WIPED.birth.lock();
+            if IS_DEFERRED.load(Ordering::Acquire) && !std::mem::replace(&mut *has_tried, true) {
+                without_cancellation(|| start(Image::all()));
+                IS_DEFERRED.store(false, Ordering::Release);
+            }
+        });
+    }
+    current()
+}
+
+/// Adds to the embedded defaults. False once it is too late for that.
+pub(crate) fn add_default(name: &str, value: &str) -> bool {
+    let is_in_time = IS_DEFERRED.load(Ordering::Acquire);
+    if is_in_time {
+        ADDED_DEFAULTS.push((name.to_owned(), value.to_owned()), &WIPED.registry.lock());
+    }
+    is_in_time
+}
+
 /// Every rewritten file depends on the runtime, so this runs before their constructors.
 #[cfg_attr(not(test), used, unsafe(link_section = ".init_array"))]
 #[cfg_attr(test, expect(dead_code))]
@@ -40,7 +74,7 @@ static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char) = on_load;
 
 unsafe extern "C" fn on_load(count: c_int, arguments: *const *const c_char) {
     shelter::start();
-    shelter::run(|| {
+    let is_launched_plain = shelter::run(|| {
         // SAFETY: glibc passes the program's arguments to constructors. The program has had them
         // already if this is a `dlopen`, and may have removed some.
         let command = unsafe {
@@ -48,8 +82,42 @@ unsafe extern "C" fn on_load(count: c_int, arguments: *const *const c_char) {
             let arguments = arguments.take_while(|argument| !argument.is_null());
             arguments.map(|text| CStr::from_ptr(text).to_string_lossy().into_owned()).collect()
         };
-        without_cancellation(|| start(command));
+        COMMAND.get_or_init(|| command);
+        without_cancellation(start_or_defer)
     });
+    if is_launched_plain == Some(true)
+        && let Some(program) = COMMAND.get().and_then(|command| command.first())
+    {
+        api::lifetime::open_root(program.as_bytes());
+    }
+}
+
+/// True for a program that `rocprof-sys-run` started, and in which nothing was rewritten.
+fn start_or_defer() -> bool {
+    wiped::start();
+    console::start();
+    api::user_library::bind();
+    let images = Image::all();
+    if images.0.iter().any(Rewritten::is_marked) {
+        start(images);
+        return false;
+    }
+    if std::env::var(settings::LAUNCHED_PID) != Ok(std::process::id().to_string()) {
+        IS_DEFERRED.store(true, Ordering::Release);
+        return false;
+    }
+    start(images);
+    if let Some(Session { settings, record, .. }) = current()
+        && settings.verbose >= 0
+        && record.rank.is_none_or(|rank| rank == 0)
+    {
+        console::say(format_args!(
+            "{} was not rewritten, so only its run time and the regions that it names are recorded. \
+             For its functions, use rocprof-sys-instrument",
+            record.executable.display()
+        ));
+    }
+    true
 }
 
 /// For code that uses `std::fs`, whose calls of libc are cancellation points.
@@ -65,16 +133,16 @@ pub(crate) fn without_cancellation<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-fn start(command: Vec<String>) {
-    wiped::start();
-    console::start();
-    let (images, unloaded) = Image::all();
+fn start((images, unloaded): (Vec<Image>, u64)) {
+    let command = COMMAND.get().cloned().unwrap_or_default();
     let rewritten: Vec<_> = images.iter().filter_map(Rewritten::find).collect();
     let preambles: Vec<_> = rewritten.iter().map(|module| module.table.preamble()).collect();
     let Some(session) = Session::new(command, &images, &preambles) else { return };
     let session = SESSION.get_or_init(|| session);
 
     threads::start();
+    api::switches::start(&session.settings);
+    components::start(&session.settings);
     if Process::start_first(session) {
         hooks::start(session, &images, unloaded);
         crate::coverage::start();
@@ -86,7 +154,7 @@ impl Session {
     fn new(command: Vec<String>, images: &[Image], preambles: &[Preamble]) -> Option<Self> {
         let embedded = apply_defaults(preambles);
         let process = settings::Process::current(command);
-        let settings::Resolved { settings, messages } = settings::resolve(&process, &embedded);
+        let settings::Resolved { settings, messages, .. } = settings::resolve(&process, &embedded);
         if !settings.enabled {
             return None;
         }
@@ -94,6 +162,9 @@ impl Session {
         // Every rank has the same settings, and one is enough to say what is wrong with them.
         if job.as_ref().is_none_or(|job| job.rank == 0) {
             messages.iter().for_each(console::say);
+            for (name, value) in settings.stored().iter().filter(|_| settings.verbose > 0) {
+                console::say(format_args!("setting {name}={value}"));
+            }
         }
         clock::start(settings.clock);
         let first_clock = clock::read();
@@ -131,14 +202,17 @@ impl Session {
 /// Where files disagree, the first in the search order wins.
 fn apply_defaults(preambles: &[Preamble]) -> Vec<(String, String)> {
     let mut embedded: Vec<(String, String)> = Vec::new();
-    for (name, value) in preambles.iter().flat_map(|preamble| &preamble.defaults) {
+    for (name, value) in
+        preambles.iter().flat_map(|preamble| &preamble.defaults).chain(ADDED_DEFAULTS.iter())
+    {
         let is_variable = !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0');
         if name.starts_with(settings::PREFIX) {
             if embedded.iter().all(|(other, _)| other != name) {
                 embedded.push((name.clone(), value.clone()));
             }
         } else if is_variable && std::env::var_os(name).is_none() {
-            // SAFETY: this is a constructor; but for a `dlopen`, the program has no other thread yet.
+            // SAFETY: this is a constructor, or the program has asked for it; only after a `dlopen`
+            // can there be another thread that does not expect it.
             unsafe { std::env::set_var(name, value) };
         }
     }

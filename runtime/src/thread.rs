@@ -6,10 +6,12 @@ use rocprof_sys_recording::probe::{Kind, SiteId, Slot};
 use rocprof_sys_recording::records::{self, Record};
 use rocprof_sys_recording::{OwnStack, Packer, Watcher};
 
+use crate::api::switches;
 use crate::buffer::{Buffer, Cursor};
 use crate::lock::Lock;
 use crate::mapping::{self, Mapping, PAGE};
 use crate::process::Process;
+use crate::sieve::Sieve;
 use crate::{clock, muting, own_stack, threads};
 
 /// Blocks wait for more to be appended with, but not past a drain this long after the last append.
@@ -37,6 +39,7 @@ struct State {
     generation: u32,
     owner: Owner,
     packer: Packer,
+    sieve: Sieve,
     watch: Watch,
     last_append: u64,
 }
@@ -97,6 +100,7 @@ impl Thread {
             buffer: process.new_buffer()?,
             owner: Owner::default(),
             packer: Packer::new(0, OwnStack::default(), 0),
+            sieve: Sieve::new(&process.session.settings),
             watch: Watch::default(),
             last_append: clock::now(),
         };
@@ -120,6 +124,10 @@ impl Thread {
         state.buffer.assign(self.cursor(), index, stack, 0);
         self.replace_buffer_if_due(state);
         self.keep_owner(state);
+        state.sieve = Sieve::new(&self.process.session.settings);
+        if switches::begins_stopped() {
+            state.buffer.push(self.cursor(), Slot::new(Kind::Pause, 0, start, 0));
+        }
     }
 
     /// Only for the thread that is served.
@@ -160,7 +168,7 @@ impl Thread {
         if !self.process.takes_events() {
             self.close_open_calls(state);
         } else if !slots.is_empty() {
-            let block = state.packer.pack(&slots, &mut state.watch);
+            let block = state.sieve.pack(&mut state.packer, &slots, &mut state.watch);
             self.keep(&mut state.buffer, &mut state.watch, block);
         }
         state.buffer.mark_packed(end, state.packer.sequence());
@@ -187,7 +195,7 @@ impl Thread {
             self.process.stop_recording();
         } else if !slots.is_empty() {
             state.watch.join_muting(self.process);
-            let block = state.packer.pack(slots, &mut state.watch);
+            let block = state.sieve.pack(&mut state.packer, slots, &mut state.watch);
             self.keep(&mut state.buffer, &mut state.watch, block);
             if let Some(muting) = &mut state.watch.muting {
                 muting.review(&state.packer);

@@ -12,10 +12,11 @@ pub struct Category(u8);
 #[rustfmt::skip]
 const NAMES: &[&str] = &[
     "rocprofsys", "python", "user", "host", "rocm", "rocm_hip_api", "rocm_hsa_api",
-    "rocm_kernel_dispatch", "rocm_memory_copy", "rocm_scratch_memory", "rocm_hip_stream",
-    "rocm_page_migration", "rocm_counter_collection", "rocm_marker_api", "rocm_rocdecode_api",
-    "rocm_rocjpeg_api", "rocm_rccl_api", "amd_smi", "device_busy_gfx", "device_busy_umc",
-    "device_busy_mm", "device_temp", "device_power", "device_memory_usage", "device_vcn_activity",
+    "rocm_kernel_dispatch", "rocm_memory_copy", "rocm_memory_allocate", "rocm_scratch_memory",
+    "rocm_hip_stream", "rocm_page_migration", "rocm_counter_collection", "rocm_marker_api",
+    "rocm_rocdecode_api", "rocm_rocjpeg_api", "rocm_rccl_api", "amd_smi", "device_busy_gfx",
+    "device_busy_umc", "device_busy_mm", "device_temp", "device_power", "device_memory_usage",
+    "device_vcn_activity",
     "device_jpeg_activity", "rccl", "sampling", "pthread", "kokkos", "mpi", "ompt",
     "process_sampling", "comm_data", "causal", "cpu_frequency", "process_page_fault",
     "process_virtual_memory", "process_memory_hwm", "process_context_switch", "process_page_fault",

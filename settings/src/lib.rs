@@ -31,7 +31,7 @@ pub use message::Message;
 pub use output_names::{OutputNames, is_recording};
 pub use placeholders::{PLACEHOLDERS, expand};
 pub use process::{Environment, Process};
-pub use resolve::{Resolved, embedded_defaults, resolve};
+pub use resolve::{LAUNCHED_PID, Resolved, embedded_defaults, resolve};
 pub use table::{Settings, TABLE};
 pub use value::{
     ClockChoice, FillPolicy, Kind, MemoryUnit, Mode, Throttle, TimeUnit, parse_boolean,

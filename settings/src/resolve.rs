@@ -18,13 +18,18 @@ const HOME_CONFIGS: &[&str] = &[
     ".rocprof-sys.json",
 ];
 
-/// Variables with our prefix that belong to `rocprof-sys-instrument` or to upstream's set-up scripts.
+/// The variable in which `rocprof-sys-run` leaves the id of the process that it turns into the
+/// user's program. That process is recorded even if nothing in it was rewritten; its children are not.
+pub const LAUNCHED_PID: &str = "ROCPROFSYS_LAUNCHED_PID";
+
+/// Variables with our prefix that belong to the commands, or to upstream's set-up scripts.
 #[rustfmt::skip]
 const OTHER_VARIABLES: &[&str] = &[
     "DEFAULT_MIN_INSTRUCTIONS", "VERBOSE_INSTRUMENT", "LOG_COUNT", "CACHE_DIR", "REGEX_INCLUDE",
     "REGEX_EXCLUDE", "REGEX_RESTRICT", "REGEX_CALLER_INCLUDE", "REGEX_INTERNAL_INCLUDE",
     "REGEX_INSTRUCTION_EXCLUDE", "REGEX_MODULE_INCLUDE", "REGEX_MODULE_EXCLUDE",
     "REGEX_MODULE_RESTRICT", "REGEX_MODULE_INTERNAL_INCLUDE", "ROOT", "SCRIPT_PATH",
+    "LAUNCHED_PID",
 ];
 
 /// The settings of a run, and what the user has to be told about them.
@@ -32,6 +37,8 @@ const OTHER_VARIABLES: &[&str] = &[
 pub struct Resolved {
     /// A setting that was given a bad value has the value that it would have without it.
     pub settings: Settings,
+    /// The same before one setting was applied to another, and with their placeholders.
+    pub as_given: Settings,
     /// Warnings and errors.
     pub messages: Vec<Message>,
 }
@@ -65,6 +72,7 @@ pub fn resolve(process: &Process, embedded: &[(String, String)]) -> Resolved {
         resolved.apply(entry, false);
     }
     resolved.report_settings_without_effect();
+    resolved.as_given = resolved.settings.clone();
     resolved.reconcile(process);
     resolved
 }

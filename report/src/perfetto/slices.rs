@@ -164,7 +164,7 @@ impl Observer for Slices<'_> {
     }
 
     fn stray_end(&mut self, site: SiteId, time: u64) {
-        if self.admit_instant(time) {
+        if !self.run.has_windows() && self.admit_instant(time) {
             let name = &self.run.labels.of(site).name;
             self.packets.remark(&format!("popped but not pushed: {name}"), time);
         }

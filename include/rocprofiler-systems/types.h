@@ -1,0 +1,48 @@
+/* Callbacks and return codes of the rocprof-sys user API. */
+#ifndef ROCPROFSYS_TYPES_H_
+#define ROCPROFSYS_TYPES_H_
+
+#include "categories.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A callback returns 0 if it succeeds. */
+typedef int (*rocprofsys_trace_func_t)(void);
+typedef int (*rocprofsys_region_func_t)(const char *);
+typedef int (*rocprofsys_annotated_region_func_t)(const char *, rocprofsys_annotation_t *, size_t);
+
+/* What each function of user.h calls. */
+typedef struct rocprofsys_user_callbacks {
+    rocprofsys_trace_func_t start_trace, stop_trace, start_thread_trace, stop_thread_trace;
+    rocprofsys_region_func_t push_region, pop_region, progress;
+    rocprofsys_annotated_region_func_t push_annotated_region, pop_annotated_region,
+        annotated_progress;
+} rocprofsys_user_callbacks_t;
+
+#define ROCPROFSYS_USER_CALLBACKS_INIT \
+    { NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL }
+
+/* What rocprofsys_user_configure does with the callbacks that it is given. */
+typedef enum ROCPROFSYS_USER_CONFIGURE_MODE {
+    ROCPROFSYS_USER_UNION_CONFIG,     /* takes those that are not null */
+    ROCPROFSYS_USER_REPLACE_CONFIG,   /* takes all */
+    ROCPROFSYS_USER_INTERSECT_CONFIG, /* clears each current one that differs */
+    ROCPROFSYS_USER_CONFIGURE_MODE_LAST
+} rocprofsys_user_configure_mode_t;
+
+typedef enum ROCPROFSYS_USER_ERROR {
+    ROCPROFSYS_USER_SUCCESS,
+    ROCPROFSYS_USER_ERROR_NO_BINDING,       /* no callback: the program is not being profiled */
+    ROCPROFSYS_USER_ERROR_BAD_VALUE,        /* a null pointer where a result should go */
+    ROCPROFSYS_USER_ERROR_INVALID_CATEGORY, /* no such mode */
+    ROCPROFSYS_USER_ERROR_INTERNAL,         /* the callback did not return 0 */
+    ROCPROFSYS_USER_ERROR_LAST
+} rocprofsys_user_error_t;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

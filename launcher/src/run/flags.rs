@@ -1,0 +1,388 @@
+//! The flags of `rocprof-sys-run`, and the variables that each sets.
+//!
+//! Every setting has a flag of its own name, which comes from the table of settings. The others are
+//! upstream's short cuts, which yield to those.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use clap::builder::ValueRange;
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use rocprof_sys_settings::{Definition, Kind, PREFIX, Support, TABLE, parse_boolean};
+
+use crate::failure::Failure;
+
+const EXAMPLES: &str = "\
+Runs a program with settings given as flags.
+
+Examples:
+  rocprof-sys-run -o results -- ./app.inst
+  rocprof-sys-run --trace-wait 10 --trace-duration 2 -- ./app.inst
+  mpirun -n 4 rocprof-sys-run -c my.cfg -- ./app.inst
+  rocprof-sys-run -- ./app        # not rewritten: records the regions of the user API";
+
+/// What the command line asks for.
+#[derive(Debug)]
+pub(super) struct Request {
+    pub variables: Vec<(String, String)>,
+    /// Never empty.
+    pub command: Vec<OsString>,
+    pub launcher: Option<String>,
+    pub fork: bool,
+}
+
+/// What a short cut does with its values.
+#[derive(Clone, Copy)]
+enum Effect {
+    /// An optional boolean, for all of these settings.
+    Switch(&'static [&'static str]),
+    /// One value, for all of these settings.
+    Value(&'static [&'static str]),
+    /// A value for the first setting, and optionally for the second.
+    Pair(&'static str, &'static str),
+    /// Any number of values, as a list.
+    List(&'static str),
+    /// Turns on the first setting. Values go to the others in turn, and the last takes the rest.
+    Feature(&'static [&'static str]),
+    /// Values name back ends, which are turned on or off.
+    BackEnds(bool),
+    Configs,
+    Formats,
+    Timers,
+}
+use Effect::*;
+
+/// Long name, short name, effect and help. Those without help belong to missing features.
+#[rustfmt::skip]
+const SHORT_CUTS: &[(&str, Option<char>, Effect, &str)] = &[
+    ("config", Some('c'), Configs, "Read these config files"),
+    ("output", Some('o'), Pair("OUTPUT_PATH", "OUTPUT_PREFIX"), "The output folder, and a prefix for the names in it"),
+    ("flat-profile", Some('F'), Switch(&["PROFILE", "FLAT_PROFILE"]), "Write a profile with one row for each function"),
+    ("profile-format", None, Formats, "Any of text, json, console"),
+    ("wait", Some('w'), Value(&["TRACE_DELAY"]), "Seconds before anything is collected"),
+    ("duration", Some('d'), Value(&["TRACE_DURATION"]), "Seconds for which events are collected"),
+    ("periods", None, List("TRACE_PERIODS"), "Windows, each as delay:duration[:repeat[:clock]]"),
+    ("sample", Some('S'), Timers, ""),
+    ("host", Some('H'), Switch(&["USE_PROCESS_SAMPLING", "CPU_FREQ_ENABLED"]), ""),
+    ("device", Some('D'), Switch(&["USE_PROCESS_SAMPLING", "USE_AMD_SMI"]), ""),
+    ("include", Some('I'), BackEnds(true), ""),
+    ("exclude", Some('E'), BackEnds(false), ""),
+    ("profile-diff", None, Feature(&["DIFF_OUTPUT", "INPUT_PATH", "INPUT_PREFIX"]), ""),
+    ("sample-cputime", None, Feature(&["SAMPLING_CPUTIME", "SAMPLING_CPUTIME_FREQ", "SAMPLING_CPUTIME_DELAY", "SAMPLING_CPUTIME_TIDS"]), ""),
+    ("sample-realtime", None, Feature(&["SAMPLING_REALTIME", "SAMPLING_REALTIME_FREQ", "SAMPLING_REALTIME_DELAY", "SAMPLING_REALTIME_TIDS"]), ""),
+    ("sample-overflow", None, Feature(&["SAMPLING_OVERFLOW", "SAMPLING_OVERFLOW_EVENT", "SAMPLING_OVERFLOW_FREQ", "SAMPLING_OVERFLOW_TIDS"]), ""),
+];
+
+/// Upstream's other names for the flag of a setting.
+const OTHER_NAMES: &[(&str, Option<char>, Option<&str>)] = &[
+    ("TRACE", Some('T'), None),
+    ("PROFILE", Some('P'), None),
+    ("VERBOSE", Some('v'), None),
+    ("PERFETTO_FILE", None, Some("trace-file")),
+    ("PERFETTO_BUFFER_SIZE_KB", None, Some("trace-buffer-size")),
+    ("PERFETTO_FILL_POLICY", None, Some("trace-fill-policy")),
+    ("TRACE_DELAY", None, Some("trace-wait")),
+    ("TRACE_PERIOD_CLOCK_ID", None, Some("trace-clock-id")),
+    ("PROCESS_SAMPLING_FREQ", None, Some("process-freq")),
+    ("PROCESS_SAMPLING_DELAY", None, Some("process-wait")),
+    ("PROCESS_SAMPLING_DURATION", None, Some("process-duration")),
+    ("SAMPLING_CPUS", None, Some("cpus")),
+    ("SAMPLING_GPUS", None, Some("gpus")),
+    ("SAMPLING_FREQ", Some('f'), None),
+    ("SAMPLING_DELAY", None, Some("sampling-wait")),
+    ("SAMPLING_TIDS", Some('t'), Some("tids")),
+    ("SAMPLING_INCLUDE_INLINES", Some('i'), Some("inlines")),
+    ("PAPI_EVENTS", Some('C'), Some("cpu-events")),
+];
+
+/// The settings that `-h` shows.
+const COMMON: &[&str] = &["TRACE", "PROFILE", "VERBOSE", "TIMEMORY_COMPONENTS"];
+
+const BACK_ENDS: &[(&str, &str)] = &[
+    ("kokkosp", "USE_KOKKOSP"),
+    ("mpip", "USE_MPIP"),
+    ("ompt", "USE_OMPT"),
+    ("rcclp", "USE_RCCLP"),
+    ("rocm", "USE_ROCM"),
+    ("amd-smi", "USE_AMD_SMI"),
+    ("mutex-locks", "TRACE_THREAD_LOCKS"),
+    ("rw-locks", "TRACE_THREAD_RW_LOCKS"),
+    ("spin-locks", "TRACE_THREAD_SPIN_LOCKS"),
+];
+const FORMATS: &[(&str, &str)] = &[
+    ("text", "TEXT_OUTPUT"),
+    ("json", "JSON_OUTPUT"),
+    ("json", "TREE_OUTPUT"),
+    ("console", "COUT_OUTPUT"),
+];
+
+fn flag(long: String, values: impl Into<ValueRange>, value_name: &'static str) -> Arg {
+    Arg::new(long.clone())
+        .long(long)
+        .num_args(values)
+        .value_name(value_name)
+        .allow_negative_numbers(true)
+}
+
+fn long_name(setting: &Definition) -> String {
+    setting.name.to_lowercase().replace('_', "-")
+}
+
+/// The settings whose names no short cut has taken.
+fn settings_with_flags() -> impl Iterator<Item = &'static Definition> {
+    TABLE.iter().filter(|setting| setting.name != "FLAT_PROFILE")
+}
+
+fn flag_of(setting: &Definition) -> Arg {
+    let long = long_name(setting);
+    let flag = match setting.kind {
+        Kind::Boolean => flag(long, 0..=1, "BOOL").default_missing_value("true"),
+        Kind::Integer | Kind::Number => flag(long, 1, "N"),
+        Kind::List => flag(long, 1.., "WORD").action(ArgAction::Append),
+        Kind::Text => flag(long, 1, "TEXT"),
+    };
+    let names = OTHER_NAMES.iter().find(|(name, ..)| *name == setting.name);
+    let (short, alias) = names.map_or((None, None), |&(_, short, alias)| (short, alias));
+    let flag = flag.short(short).visible_aliases(alias).help(setting.description);
+    match setting.support {
+        Support::Works if COMMON.contains(&setting.name) => flag,
+        Support::Works => flag.help_heading("Settings").hide_short_help(true),
+        Support::NotNeeded | Support::NotYet => flag.hide(true),
+    }
+}
+
+fn short_cut(&(long, short, effect, help): &(&str, Option<char>, Effect, &'static str)) -> Arg {
+    let long = long.to_owned();
+    let flag = match effect {
+        Switch(_) => flag(long, 0..=1, "BOOL").default_missing_value("true"),
+        Value(_) => flag(long, 1, "N"),
+        Pair(..) => flag(long, 1..=2, "").value_names(["PATH", "PREFIX"]),
+        List(_) => flag(long, 1.., "WORD").action(ArgAction::Append),
+        Feature(_) => flag(long, 0.., "VALUE"),
+        BackEnds(_) => {
+            let names: Vec<_> = BACK_ENDS.iter().map(|(name, _)| *name).chain(["all"]).collect();
+            flag(long, 1.., "NAME").action(ArgAction::Append).value_parser(names)
+        }
+        Configs => flag(long, 1.., "FILE").action(ArgAction::Append),
+        Formats => flag(long, 1..=3, "FORMAT")
+            .value_parser(["text", "json", "console"])
+            .hide_possible_values(true),
+        Timers => flag(long, 0..=2, "TIMER").value_parser(["cputime", "realtime"]),
+    };
+    flag.short(short).help(help).hide(help.is_empty())
+}
+
+fn definition() -> Command {
+    Command::new("rocprof-sys-run")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(EXAMPLES)
+        .override_usage("rocprof-sys-run [FLAGS] -- PROGRAM [ARGUMENTS]")
+        .after_help("Every setting is also a flag, in lower case and with dashes: see --help.")
+        .after_long_help(
+            "Upstream's flags for sampling, GPUs and wrappers are accepted, and say that they are \
+             not supported yet.\nrocprof-sys-avail --advanced lists their settings.",
+        )
+        .args_override_self(true)
+        .args(SHORT_CUTS.iter().map(short_cut))
+        .args(settings_with_flags().map(flag_of))
+        .arg(
+            flag("launcher".into(), 1, "REGEX").short('l').help(
+                "The command is a launcher such as mpirun; profile its first word that matches",
+            ),
+        )
+        .arg(
+            Arg::new("fork")
+                .long("fork")
+                .action(ArgAction::SetTrue)
+                .help("Run the program as a child"),
+        )
+        .arg(
+            flag("hsa-interrupt".into(), 1, "0|1")
+                .value_parser(["0", "1"])
+                .hide_short_help(true)
+                .help("Sets HSA_ENABLE_INTERRUPT"),
+        )
+}
+
+/// Relative config files are taken from `directory`, so that they are found from any other.
+pub(super) fn parse(mut arguments: Vec<OsString>, directory: &Path) -> Result<Request, Failure> {
+    let has_flags = arguments.get(1).is_none_or(|word| word.as_encoded_bytes().starts_with(b"-"));
+    let command = match arguments.iter().position(|word| word == "--") {
+        _ if !has_flags => arguments.split_off(1),
+        Some(place) => arguments.drain(place..).skip(1).collect(),
+        None => Vec::new(),
+    };
+    let no_program = || {
+        Failure::usage(
+            "no program; name it after --, as in: rocprof-sys-run -o results -- ./app.inst",
+        )
+    };
+    let matches =
+        definition().try_get_matches_from(arguments).map_err(|error| match error.kind() {
+            clap::error::ErrorKind::UnknownArgument if command.is_empty() => no_program(),
+            _ => Failure::Arguments(error),
+        })?;
+    if command.is_empty() {
+        return Err(no_program());
+    }
+
+    let mut variables = Variables(Vec::new());
+    for &(long, _, effect, _) in SHORT_CUTS {
+        if let Some(values) = values_of(&matches, long) {
+            variables
+                .apply(effect, &values, directory)
+                .map_err(|why| bad_value(long, &values, &why))?;
+        }
+    }
+    for setting in settings_with_flags() {
+        let long = long_name(setting);
+        if let Some(values) = values_of(&matches, &long) {
+            variables
+                .set(setting.name, &values.join(","))
+                .map_err(|why| bad_value(&long, &values, &why))?;
+        }
+    }
+    let Variables(mut variables) = variables;
+    let text = |name| matches.get_one::<String>(name).cloned();
+    variables.extend(text("hsa-interrupt").map(|value| ("HSA_ENABLE_INTERRUPT".to_owned(), value)));
+    Ok(Request { variables, command, launcher: text("launcher"), fork: matches.get_flag("fork") })
+}
+
+fn values_of<'a>(matches: &'a ArgMatches, long: &str) -> Option<Vec<&'a str>> {
+    Some(matches.get_many::<String>(long)?.map(String::as_str).collect())
+}
+
+fn bad_value(long: &str, values: &[&str], why: &str) -> Failure {
+    Failure::usage(format!("--{long} '{}': {why}", values.join(" ")))
+}
+
+struct Variables(Vec<(String, String)>);
+
+impl Variables {
+    fn set(&mut self, setting: &str, value: &str) -> Result<(), String> {
+        Definition::named(setting).expect("flags name settings of the table").validate(value)?;
+        let name = format!("{PREFIX}{setting}");
+        self.0.retain(|(other, _)| *other != name);
+        self.0.push((name, value.to_owned()));
+        Ok(())
+    }
+
+    fn switch(&mut self, setting: &str, is_on: bool) -> Result<(), String> {
+        self.set(setting, if is_on { "true" } else { "false" })
+    }
+
+    fn apply(&mut self, effect: Effect, values: &[&str], directory: &Path) -> Result<(), String> {
+        match effect {
+            // Turning a feature off says nothing about what it depends on.
+            Switch(settings) if !parse_boolean(values[0])? => {
+                self.switch(settings[settings.len() - 1], false)
+            }
+            Switch(settings) | Value(settings) => {
+                settings.iter().try_for_each(|name| self.set(name, values[0]))
+            }
+            Pair(first, second) => [first, second]
+                .iter()
+                .zip(values)
+                .try_for_each(|(name, value)| self.set(name, value)),
+            List(setting) => self.set(setting, &values.join(",")),
+            Feature(settings) => {
+                self.switch(settings[0], true)?;
+                let (single, rest) = values.split_at(values.len().min(settings.len() - 2));
+                let rest = rest.join(",");
+                let values = single
+                    .iter()
+                    .copied()
+                    .chain(Some(rest.as_str()).filter(|rest| !rest.is_empty()));
+                settings[1..].iter().zip(values).try_for_each(|(name, value)| self.set(name, value))
+            }
+            BackEnds(is_on) => BACK_ENDS
+                .iter()
+                .filter(|(name, _)| values.contains(name) || values.contains(&"all"))
+                .try_for_each(|(_, setting)| self.switch(setting, is_on)),
+            Configs => {
+                let absolute = |name: &&str| match name.starts_with(['%', '$', '~']) {
+                    true => (*name).to_owned(),
+                    false => directory.join(name).to_string_lossy().into_owned(),
+                };
+                self.set("CONFIG_FILE", &values.iter().map(absolute).collect::<Vec<_>>().join(":"))
+            }
+            Formats => FORMATS
+                .iter()
+                .try_for_each(|(name, setting)| self.switch(setting, values.contains(name))),
+            Timers => {
+                self.switch("USE_SAMPLING", true)?;
+                values.iter().try_for_each(|timer| {
+                    self.switch(&format!("SAMPLING_{}", timer.to_uppercase()), true)
+                })
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn request(words: &str) -> Result<Request, Failure> {
+        parse(
+            ["run"].into_iter().chain(words.split(' ')).map(OsString::from).collect(),
+            Path::new("/job"),
+        )
+    }
+
+    fn variables(flags: &str) -> String {
+        let variables = request(&format!("{flags} -- app")).unwrap().variables;
+        let words: Vec<_> =
+            variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        words.join(" ").replace(PREFIX, "")
+    }
+
+    #[test]
+    fn flags_set_upstreams_variables() {
+        for (flags, expected) in [
+            ("-o out pre", "OUTPUT_PATH=out OUTPUT_PREFIX=pre"),
+            ("-c a.cfg /b.json", "CONFIG_FILE=/job/a.cfg:/b.json"),
+            ("-T off -P -v -1", "TRACE=off PROFILE=true VERBOSE=-1"),
+            ("-F", "PROFILE=true FLAT_PROFILE=true"),
+            ("-F no", "FLAT_PROFILE=false"),
+            ("--trace-wait 2 -w 1 -d 3", "TRACE_DURATION=3 TRACE_DELAY=2"),
+            ("--trace-periods 1:2 3:4:5", "TRACE_PERIODS=1:2,3:4:5"),
+            ("--use-pid=false --use-pid", "USE_PID=true"),
+            (
+                "--profile-format console",
+                "TEXT_OUTPUT=false JSON_OUTPUT=false TREE_OUTPUT=false COUT_OUTPUT=true",
+            ),
+            ("-S realtime", "USE_SAMPLING=true SAMPLING_REALTIME=true"),
+            ("-H -D off", "USE_PROCESS_SAMPLING=true CPU_FREQ_ENABLED=true USE_AMD_SMI=false"),
+            ("-I mpip ompt -E ompt", "USE_MPIP=true USE_OMPT=false"),
+            ("--sample-cputime", "SAMPLING_CPUTIME=true"),
+            (
+                "--sample-realtime 9 1 0 2",
+                "SAMPLING_REALTIME=true SAMPLING_REALTIME_FREQ=9 SAMPLING_REALTIME_DELAY=1 SAMPLING_REALTIME_TIDS=0,2",
+            ),
+            (
+                "--sample-overflow e 5",
+                "SAMPLING_OVERFLOW=true SAMPLING_OVERFLOW_EVENT=e SAMPLING_OVERFLOW_FREQ=5",
+            ),
+            ("--profile-diff old p", "DIFF_OUTPUT=true INPUT_PATH=old INPUT_PREFIX=p"),
+            ("--hsa-interrupt 0", "HSA_ENABLE_INTERRUPT=0"),
+        ] {
+            assert_eq!(variables(flags), expected, "{flags}");
+        }
+    }
+
+    #[test]
+    fn the_command_keeps_its_own_flags_and_dashes() {
+        assert_eq!(request("app -o -- x").unwrap().command, ["app", "-o", "--", "x"]);
+        assert_eq!(request("-T -- app -o -- x").unwrap().command, ["app", "-o", "--", "x"]);
+    }
+
+    #[test]
+    fn every_name_is_in_the_table_and_no_flag_is_taken_twice() {
+        definition().debug_assert();
+        let names = OTHER_NAMES.iter().map(|(name, ..)| name).chain(COMMON);
+        for name in names.chain(BACK_ENDS.iter().map(|(_, name)| name)) {
+            assert!(Definition::named(name).is_some(), "{name}");
+        }
+    }
+}

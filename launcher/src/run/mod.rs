@@ -1,0 +1,150 @@
+//! `rocprof-sys-run`: turns flags into environment variables, and becomes the user's program.
+
+mod flags;
+mod program;
+
+use std::ffi::{CString, OsStr, OsString};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+
+use rocprof_sys_patterns::{Pattern, compile};
+use rocprof_sys_settings::{self as settings, LAUNCHED_PID, PREFIX, Process};
+
+use crate::failure::{Failure, say};
+use crate::installation;
+use flags::Request;
+use program::Program;
+
+/// Runs the command. It returns only with `--fork`, `--help` or a failure.
+pub fn run(arguments: Vec<OsString>) -> u8 {
+    launch(arguments).unwrap_or_else(Failure::report)
+}
+
+fn launch(arguments: Vec<OsString>) -> Result<u8, Failure> {
+    let directory = std::env::current_dir().unwrap_or_default();
+    let Request { variables, mut command, launcher, fork } = flags::parse(arguments, &directory)?;
+
+    let words = command.iter().map(|word| word.to_string_lossy().into_owned());
+    let mut process = Process::current(words.collect());
+    variables.iter().for_each(|(name, value)| process.environment.set(name, value));
+    // The runtime prints the warnings.
+    let resolved = settings::resolve(&process, &[]);
+    Failure::on_errors(&resolved.messages)?;
+    let is_suppressed = |(name, _): &(String, String)| {
+        let setting = name.strip_prefix(PREFIX).and_then(settings::Definition::named);
+        setting.is_some_and(|setting| setting.group != settings::Group::Config)
+    };
+    if resolved.settings.suppress_parsing && variables.iter().any(is_suppressed) {
+        return Err(Failure::usage(format!(
+            "with {PREFIX}SUPPRESS_PARSING, flags would have no effect"
+        )));
+    }
+    let speaks = resolved.settings.verbose >= 0 && process.job().is_none_or(|job| job.rank == 0);
+    for (name, value) in &variables {
+        if speaks {
+            say(format_args!("{name}={value}"));
+        }
+        export(name, value.as_ref());
+    }
+
+    let this_again = || Ok::<_, Failure>([installation::this_command()?.into(), "--".into()]);
+    if let Some(pattern) = &launcher {
+        let place = place_of_program(pattern, &command)?;
+        command.splice(place..place, this_again()?);
+    } else if fork {
+        command.splice(0..0, this_again()?);
+    } else if resolved.settings.enabled {
+        preload(&Program::find(&command[0], process.environment.get("PATH")), &command[0], speaks)?;
+    }
+    if fork { wait_for(&command) } else { Err(cannot_start(&command[0], &execute(&command))) }
+}
+
+fn export(name: &str, value: &OsStr) {
+    // SAFETY: the command has one thread.
+    unsafe { std::env::set_var(name, value) };
+}
+
+fn place_of_program(pattern: &str, command: &[OsString]) -> Result<usize, Failure> {
+    let regex = compile(&Pattern::from_flag("--launcher", pattern)).map_err(Failure::usage)?;
+    command.iter().position(|word| regex.is_match(&word.to_string_lossy())).ok_or_else(|| {
+        Failure::usage(format!(
+            "--launcher {pattern} matches no word of the command; it must match the program to profile"
+        ))
+    })
+}
+
+/// Loads the runtime into a program that does not bring it along.
+fn preload(program: &Program, name: &OsStr, speaks: bool) -> Result<(), Failure> {
+    let name = name.display();
+    let mut libraries = Vec::new();
+    match *program {
+        Program::Unloadable(why) => {
+            return Err(Failure::other(format!(
+                "{name} {why}, so the runtime cannot be loaded into it"
+            )));
+        }
+        Program::Dynamic { is_rewritten, needs_user_library } => {
+            if !is_rewritten {
+                libraries.push(installation::RUNTIME);
+                export(LAUNCHED_PID, std::process::id().to_string().as_ref());
+            }
+            libraries.extend(needs_user_library.then_some(installation::USER_LIBRARY));
+        }
+        Program::Script => {
+            libraries.push(installation::RUNTIME);
+            if speaks {
+                say(format_args!(
+                    "{name} is a script: of the programs that it starts, those are recorded that \
+                     were rewritten or call the user API"
+                ));
+            }
+        }
+        Program::Unreadable => libraries.push(installation::RUNTIME),
+    }
+    // What the user preloads stays in front: a sanitizer insists on that.
+    let mut list = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+    for library in &libraries {
+        let path = installation::file(library)?;
+        if path.as_os_str().as_bytes().iter().any(|byte| b": ".contains(byte)) {
+            return Err(Failure::other(format!(
+                "LD_PRELOAD cannot hold {}; install rocprof-sys in a folder with no blank or colon in its path",
+                path.display()
+            )));
+        }
+        list.push(if list.is_empty() { "" } else { ":" });
+        list.push(path);
+    }
+    if !libraries.is_empty() {
+        export("LD_PRELOAD", &list);
+    }
+    Ok(())
+}
+
+/// Not `Command::exec`, which resets the action for `SIGPIPE`.
+fn execute(command: &[OsString]) -> io::Error {
+    let words: Vec<_> =
+        command.iter().filter_map(|word| CString::new(word.as_bytes()).ok()).collect();
+    let pointers: Vec<_> =
+        words.iter().map(|word| word.as_ptr()).chain([std::ptr::null()]).collect();
+    // SAFETY: the array holds strings, and ends with a null pointer.
+    unsafe { libc::execvp(pointers[0], pointers.as_ptr()) };
+    io::Error::last_os_error()
+}
+
+/// The status is the one that a shell would give.
+fn wait_for(command: &[OsString]) -> Result<u8, Failure> {
+    let status = std::process::Command::new(&command[0]).args(&command[1..]).status();
+    let status = status.map_err(|cause| cannot_start(&command[0], &cause))?;
+    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+fn cannot_start(program: &OsStr, cause: &io::Error) -> Failure {
+    let status = if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+    let is_here = status == 127
+        && !program.as_bytes().contains(&b'/')
+        && std::path::Path::new(program).is_file();
+    let program = program.display();
+    let remedy = if is_here { format!("; did you mean ./{program}?") } else { String::new() };
+    Failure::Errors(format!("cannot run {program}: {cause}{remedy}"), status)
+}

@@ -1,0 +1,88 @@
+//! `rocprof-sys-run`.
+
+use rocprof_sys_harness::{Scratch, Status, binary};
+
+use crate::{files, rewritten};
+
+#[test]
+fn flags_beat_the_environment_which_beats_config_files() {
+    let scratch = rewritten("gcc", "calls.c");
+    scratch.write("my.cfg", "use_pid = off\r\ntime_output = on\r\noutput_path = file\r\n");
+    let command = scratch
+        .ours("run")
+        .env("ROCPROFSYS_TIME_OUTPUT", "off")
+        .env("ROCPROFSYS_OUTPUT_PATH", "variable");
+    let run =
+        command.words("-c my.cfg -o flag pre -T off --profile-format json -- ./app.inst").succeed();
+    assert_eq!(run.stdout, "done\n");
+    assert!(run.stderr.contains("[rocprof-sys] ROCPROFSYS_OUTPUT_PATH=flag\n"), "{run}");
+    assert_eq!(files(&scratch, ".*(wall_clock|perfetto).*"), ["flag/pre-wall_clock.json"]);
+}
+
+#[test]
+fn a_plain_program_is_recorded_and_its_plain_children_are_not() {
+    let scratch = Scratch::new();
+    let run = scratch.ours("run").arg("/bin/sh").args(["-c", "/bin/echo child; exit 3"]).run();
+    assert_eq!((&run.status, run.stdout.as_str()), (&Status::Exited(3), "child\n"));
+    assert!(run.stderr.contains("was not rewritten"), "{run}");
+    assert_eq!(scratch.profile().calls("sh"), 1);
+    assert_eq!(scratch.find("recording.*").len(), 1);
+}
+
+#[test]
+fn a_script_or_a_launcher_is_left_alone() {
+    let scratch = rewritten("gcc", "calls.c");
+    scratch.write("job", "#!/bin/sh\n./app.inst\n./app\n");
+    scratch.tool("chmod").words("+x job").succeed();
+    for (words, expected) in
+        [("-- ./job", "outer"), (r"-l ^\./app$ -- /usr/bin/env A=B ./app", "app")]
+    {
+        scratch.remove_outputs();
+        scratch.ours("run").words(words).succeed();
+        assert_eq!(scratch.find("recording.*").len(), 1, "{words}");
+        assert!(scratch.profile().calls(expected) > 0, "{words}");
+    }
+}
+
+#[test]
+fn the_status_and_ignored_signals_are_the_programs() {
+    let scratch = Scratch::new();
+    let dies = |flags| {
+        scratch.ours("run").words(flags).args(["/bin/sh", "-c", "kill -PIPE $$"]).run().status
+    };
+    assert_eq!(dies("--"), Status::Killed(libc::SIGPIPE));
+    assert_eq!(dies("--fork --"), Status::Exited(128 + libc::SIGPIPE));
+    let script = "trap '' PIPE; exec \"$0\" -- /bin/sh -c 'kill -PIPE $$'";
+    scratch.command("/bin/sh").args(["-c", script]).arg(binary("rocprof-sys-run")).succeed();
+}
+
+#[test]
+fn a_missing_feature_says_so_once() {
+    let scratch = rewritten("gcc", "calls.c");
+    let run =
+        scratch.ours("run").words("-S -v -1 --perfetto-backend system -- ./app.inst").succeed();
+    assert_eq!(
+        run.stderr,
+        "[rocprof-sys] warning: ROCPROFSYS_PERFETTO_BACKEND=system, ROCPROFSYS_USE_SAMPLING=true are not supported yet, and have no effect\n"
+    );
+}
+
+#[test]
+fn mistakes_stop_it_before_the_program_runs() {
+    let scratch = Scratch::new();
+    scratch.compile("gcc", "settings/calls.c", "app");
+    scratch.compile("gcc -static", "settings/calls.c", "static");
+    for (words, status, expected) in [
+        ("-o out ./app", 2, "no program; name it after --"),
+        ("--trace-wait soon -- ./app", 2, "'soon': expected a number of seconds"),
+        ("--ouput x -- ./app", 2, "a similar argument exists: '--output"),
+        ("-c gone.cfg -- ./app", 2, "gone.cfg: cannot read it"),
+        ("-l other -- ./app", 2, "matches no word"),
+        ("-- ./static", 1, "./static is not a dynamically linked program"),
+        ("-- app", 127, "did you mean ./app?"),
+    ] {
+        let run = scratch.ours("run").words(words).run();
+        assert!(run.status == Status::Exited(status) && run.stderr.contains(expected), "{run}");
+        assert_eq!((run.stdout.as_str(), run.own_stderr().as_str()), ("", ""));
+    }
+}
