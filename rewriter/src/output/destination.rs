@@ -54,12 +54,7 @@ impl Draft {
             .map_err(Problem::Unwritable)?;
         let (file, name) = match nameless_file(&folder) {
             Some(file) => (file, None),
-            None => {
-                let create = |path: &Path| File::create_new(path);
-                let named = Builder::new().prefix(TEMPORARY_PREFIX).make_in(&folder, create);
-                let (file, name) = named.map_err(Problem::Unwritable)?.into_parts();
-                (file, Some(name))
-            }
+            None => named_file(&folder).map_err(Problem::Unwritable)?,
         };
         // Set-user-ID and the like would now apply to another owner, so they are not passed on.
         let mode = input.identity().map_or(0o755, |input| input.mode & 0o777);
@@ -116,4 +111,39 @@ fn nameless_file(folder: &Path) -> Option<File> {
     let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::open(folder, flags, Mode::RUSR | Mode::WUSR).ok()?);
     descriptor_path(&file).exists().then_some(file)
+}
+
+fn named_file(folder: &Path) -> io::Result<(File, Option<TempPath>)> {
+    let create = |path: &Path| File::create_new(path);
+    let (file, name) =
+        Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder, create)?.into_parts();
+    Ok((file, Some(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::address::FileOffset;
+
+    #[test]
+    fn a_named_draft_vanishes_unless_it_is_published() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("output");
+        let written_draft = || {
+            let (file, name) = named_file(folder.path()).unwrap();
+            let (path, folder) = (path.clone(), folder.path().to_owned());
+            let draft = Draft { path, folder, mode: 0o640, file, name };
+            let mut image = Image::new(FileOffset(0));
+            image.append(vec![b"whole".as_slice().into()], 1);
+            assert_eq!(fs::read(draft.write(image).unwrap()).unwrap(), b"whole");
+            draft
+        };
+        let file_count = || fs::read_dir(folder.path()).unwrap().count();
+
+        drop(written_draft());
+        assert_eq!(file_count(), 0);
+        written_draft().publish().unwrap();
+        assert_eq!((file_count(), fs::read(&path).unwrap()), (1, b"whole".to_vec()));
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o640);
+    }
 }
