@@ -32,6 +32,9 @@ const OTHER_VARIABLES: &[&str] = &[
     "LAUNCHED_PID",
 ];
 
+/// A file that is no config file at all has a fault on every line.
+const MOST_MESSAGES: usize = 20;
+
 /// The settings of a run, and what the user has to be told about them.
 #[derive(Debug, Default)]
 pub struct Resolved {
@@ -74,6 +77,13 @@ pub fn resolve(process: &Process, embedded: &[(String, String)]) -> Resolved {
     resolved.report_settings_without_effect();
     resolved.as_given = resolved.settings.clone();
     resolved.reconcile(process);
+    if resolved.messages.len() > MOST_MESSAGES {
+        let rest = resolved.messages.split_off(MOST_MESSAGES);
+        let text = format!("{} more faults in the settings are not shown", rest.len());
+        let kind =
+            if rest.iter().any(Message::is_error) { Message::Error } else { Message::Warning };
+        resolved.messages.push(kind(text));
+    }
     resolved
 }
 

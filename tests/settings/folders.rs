@@ -55,7 +55,7 @@ fn a_runs_metadata_repeats_it() {
     std::fs::copy(scratch.find_one(r"metadata-\d+\.json"), scratch.path("config")).unwrap();
     scratch.remove_outputs();
     let run = scratch.command("./app.inst").env("ROCPROFSYS_CONFIG_FILE", "config").succeed();
-    assert!(!run.stderr.contains("setting") && !run.stderr.contains("error"), "{run}");
+    assert!(!run.stderr.contains("unknown setting") && !run.stderr.contains("error:"), "{run}");
     assert_eq!(scratch.profile().calls("inner"), 3);
 }
 

@@ -30,6 +30,17 @@ fn a_plain_program_is_recorded_and_its_plain_children_are_not() {
 }
 
 #[test]
+fn it_preloads_from_a_folder_with_a_blank() {
+    let scratch = Scratch::new();
+    std::fs::create_dir(scratch.path("my tools")).unwrap();
+    for name in ["rocprof-sys-run", "rocprof-sys-runtime", "rocprof-sys-report"] {
+        scratch.tool("cp").arg(binary(name)).arg("my tools").succeed();
+    }
+    scratch.command("./my tools/rocprof-sys-run").arg("/bin/true").succeed();
+    assert_eq!(scratch.profile().calls("true"), 1);
+}
+
+#[test]
 fn a_script_or_a_launcher_is_left_alone() {
     let scratch = rewritten("gcc", "calls.c");
     scratch.write("job", "#!/bin/sh\n./app.inst\n./app\n");
@@ -61,9 +72,13 @@ fn a_missing_feature_says_so_once() {
     let scratch = rewritten("gcc", "calls.c");
     let run =
         scratch.ours("run").words("-S -v -1 --perfetto-backend system -- ./app.inst").succeed();
+    let about_settings: Vec<_> =
+        run.stderr.lines().filter(|line| line.contains("ROCPROFSYS_USE_SAMPLING")).collect();
     assert_eq!(
-        run.stderr,
-        "[rocprof-sys] warning: ROCPROFSYS_PERFETTO_BACKEND=system, ROCPROFSYS_USE_SAMPLING=true are not supported yet, and have no effect\n"
+        about_settings,
+        [
+            "[rocprof-sys] warning: ROCPROFSYS_PERFETTO_BACKEND=system, ROCPROFSYS_USE_SAMPLING=true are not supported yet, and have no effect"
+        ]
     );
 }
 

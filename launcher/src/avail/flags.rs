@@ -33,6 +33,7 @@ fn switch(long: &'static str, short: impl Into<Option<char>>, help: &'static str
         .value_parser(parse_boolean)
         .num_args(0..=1)
         .require_equals(true)
+        .hide_default_value(true)
         .value_name("BOOL")
 }
 

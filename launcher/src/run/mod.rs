@@ -102,23 +102,37 @@ fn preload(program: &Program, name: &OsStr, speaks: bool) -> Result<(), Failure>
         }
         Program::Unreadable => libraries.push(installation::RUNTIME),
     }
-    // What the user preloads stays in front: a sanitizer insists on that.
-    let mut list = std::env::var_os("LD_PRELOAD").unwrap_or_default();
     for library in &libraries {
         let path = installation::file(library)?;
-        if path.as_os_str().as_bytes().iter().any(|byte| b": ".contains(byte)) {
+        let contains = |byte| path.as_os_str().as_bytes().contains(&byte);
+        if contains(b':') {
             return Err(Failure::other(format!(
-                "LD_PRELOAD cannot hold {}; install rocprof-sys in a folder with no blank or colon in its path",
+                "LD_PRELOAD cannot hold {}; install rocprof-sys in a folder with no colon in its path",
                 path.display()
             )));
         }
-        list.push(if list.is_empty() { "" } else { ":" });
-        list.push(path);
+        // A blank separates the entries of the one list, but not those of the other.
+        match path.parent().filter(|_| contains(b' ')) {
+            Some(folder) => {
+                append("LD_LIBRARY_PATH", folder.as_ref());
+                append("LD_PRELOAD", library.as_ref());
+            }
+            None => append("LD_PRELOAD", path.as_ref()),
+        }
     }
     if !libraries.is_empty() {
-        export("LD_PRELOAD", &list);
+        // AddressSanitizer ends a program in which any library comes before its own.
+        append("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
     }
     Ok(())
+}
+
+/// Adds to a list in the environment, behind what the user has put there.
+fn append(name: &str, entry: &OsStr) {
+    let mut list = std::env::var_os(name).unwrap_or_default();
+    list.push(if list.is_empty() { "" } else { ":" });
+    list.push(entry);
+    export(name, &list);
 }
 
 /// Not `Command::exec`, which resets the action for `SIGPIPE`.

@@ -92,10 +92,15 @@ impl Reader<'_> {
         let content = load(&full_path)?;
         let name = path.display().to_string();
         self.open_files.push(identity);
-        // The content tells the format better than the name: no setting starts with a bracket.
-        let outcome = match content.trim_start().bytes().next() {
-            Some(b'{') => json::entries(&content, &name).map(|entries| self.keep(entries)),
-            Some(b'<') => xml::entries(&content, &name).map(|entries| self.keep(entries)),
+        // No setting starts with a bracket, so that tells the format whatever the name.
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let outcome = match (content.trim_start().bytes().next(), extension.to_str()) {
+            (Some(b'{'), _) | (_, Some("json")) => {
+                json::entries(&content, &name).map(|entries| self.keep(entries))
+            }
+            (Some(b'<'), _) | (_, Some("xml")) => {
+                xml::entries(&content, &name).map(|entries| self.keep(entries))
+            }
             _ => {
                 self.read_text(&content, path);
                 Ok(())

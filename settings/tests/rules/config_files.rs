@@ -80,6 +80,17 @@ fn faults_are_named_with_their_place() {
 }
 
 #[test]
+fn a_file_in_the_wrong_format_gives_a_short_answer() {
+    let messages = said(&read(&[("c.JSON", b"// mine\n{\n\"trace\": true\n}")]));
+    assert_eq!(
+        messages,
+        ["error: config file c.JSON: it is not valid JSON: expected value at line 1 column 1"]
+    );
+    let messages = said(&read(&[("c", "some words\n".repeat(500).as_bytes())]));
+    assert_eq!(messages[20..], ["error: 480 more faults in the settings are not shown"]);
+}
+
+#[test]
 fn an_include_counts_where_it_stands_and_a_cycle_ends() {
     let Resolved { settings, messages, .. } = read(&[
         ("sub/a.cfg", b"max_depth 1\nconfig_file = b.cfg\nmax_width 1"),
