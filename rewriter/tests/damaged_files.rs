@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
 use object::elf;
-use rocprof_sys_harness::Scratch;
+use rocprof_sys_harness::{Scratch, repository, testdata};
 use rocprof_sys_recording::probe::CONTROL_GATES;
 use rocprof_sys_recording::site_table::{self, Preamble};
 use rocprof_sys_rewriter::error::Result;
@@ -106,7 +106,14 @@ fn damaged_files_are_rewritten_or_refused() {
         ("gcc -O2 -g -no-pie -Wl,--hash-style=both", "control_flow/jump_tables.c"),
         ("gcc -O2 -s -fuse-ld=lld -shared -fPIC -DLIBRARY", "files/linkers.c"),
     ] {
-        let path = scratch.compile(build, source, "sound");
+        // With no path in the file, a seed does the same damage on every run.
+        let folders = [repository(), scratch.root()];
+        let (compiler, flags) = build.split_once(' ').unwrap();
+        (scratch.tool(compiler).arg(testdata(source)).words(flags))
+            .args(folders.map(|folder| format!("-ffile-prefix-map={}=.", folder.display())))
+            .words("-o sound")
+            .succeed();
+        let path = scratch.path("sound");
         let sound = Input::open(&path).unwrap();
         rewrite_everything(sound.bytes().to_vec(), &output).unwrap();
         let regions = regions(&sound);
