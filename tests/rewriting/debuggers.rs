@@ -173,7 +173,7 @@ fn memcheck_reports_the_programs_error_with_its_stack_and_no_other() {
         &[
             "Invalid read of size 1".into(),
             frame("innermost", "overrun"),
-            frame("(inlined|UnknownInlinedFun)", "in inlined"),
+            frame("inlined", "in inlined"),
             frame("shapes::Square::area", "in area"),
             frame("outer", "in outer"),
             frame("main", "in main"),

@@ -17,6 +17,8 @@ pub(super) enum Value<'a> {
     Text(&'a [u8]),
     /// An offset in an old section, which stays valid.
     Old(DwForm, u32),
+    /// The entry of this unit that stands in for the one at this offset in the old unit.
+    StandIn(usize),
     /// An offset in what the companion adds to a section.
     Own(Extended, u32),
 }
@@ -56,6 +58,7 @@ impl<'a> Value<'a> {
             Value::Address(_) => gimli::DW_FORM_addr,
             Value::Text(_) => gimli::DW_FORM_string,
             Value::Old(form, _) => form,
+            Value::StandIn(_) => gimli::DW_FORM_ref4,
             Value::Own(..) => gimli::DW_FORM_sec_offset,
         }
     }
@@ -67,6 +70,8 @@ pub(super) struct Entries {
     pub bytes: Vec<u8>,
     /// The places in `bytes` that hold a [`Value::Own`].
     pub own_offsets: Vec<(usize, Extended)>,
+    /// The old entry of each [`Value::StandIn`], and the place in `bytes` that waits for it.
+    pub stand_ins: Vec<(usize, usize)>,
     pub range_lists: Vec<u8>,
     abbreviations: Vec<Vec<u8>>,
     abbreviation: Vec<u8>,
@@ -88,6 +93,10 @@ impl Entries {
                 Value::Address(address) => self.bytes.extend(address.to_le_bytes()),
                 Value::Text(text) => self.bytes.extend(text.iter().chain(&[0])),
                 Value::Old(_, offset) => self.bytes.extend(offset.to_le_bytes()),
+                Value::StandIn(old) => {
+                    self.stand_ins.push((old, self.bytes.len()));
+                    self.bytes.extend([0; 4]);
+                }
                 Value::Own(section, offset) => {
                     self.own_offsets.push((self.bytes.len(), section));
                     self.bytes.extend(offset.to_le_bytes());

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use gimli::{AttributeValue, DwAt, DwTag};
+use gimli::{AttributeValue, DwAt, DwTag, UnitOffset};
 
 use super::entries::{Attribute, Entries, Value};
 use super::moves::{Moves, PieceMap};
@@ -55,6 +55,8 @@ struct Copier<'c, 'a> {
     /// Those of the entry that was read last.
     attributes: Vec<Attribute<'a>>,
     old_ranges: Vec<Range<u64>>,
+    /// Its abstract origin, if that lies in the same unit.
+    own_origin: Option<UnitOffset>,
 }
 
 /// Appends the entries, and returns the indices of the pieces that they describe.
@@ -64,12 +66,22 @@ pub(super) fn copy<'a>(
     moves: &Moves,
     entries: &mut Entries,
 ) -> Vec<usize> {
-    let (scopes, described, attributes, old_ranges) = Default::default();
-    let mut copier =
-        Copier { dwarf, unit, moves, entries, scopes, described, attributes, old_ranges };
+    let (scopes, described, attributes, old_ranges, own_origin) = Default::default();
+    let mut copier = Copier {
+        dwarf,
+        unit,
+        moves,
+        entries,
+        scopes,
+        described,
+        attributes,
+        old_ranges,
+        own_origin,
+    };
     // What comes before a damaged entry is still good.
     let _ = copier.walk();
     copier.close_from(isize::MIN);
+    copier.put_stand_ins();
     copier.described
 }
 
@@ -108,6 +120,7 @@ impl<'a> Copier<'_, 'a> {
         let (dwarf, unit) = (self.dwarf, self.unit);
         self.attributes.clear();
         self.old_ranges.clear();
+        self.own_origin = None;
         let (mut low, mut high) = (None, None);
         for attribute in attributes {
             let attribute = attribute?;
@@ -123,6 +136,11 @@ impl<'a> Copier<'_, 'a> {
                     }
                 }
                 name if COPIED.contains(&name) => {
+                    if let (gimli::DW_AT_abstract_origin, AttributeValue::UnitRef(origin)) =
+                        (name, attribute.raw_value())
+                    {
+                        self.own_origin = Some(origin);
+                    }
                     let value = Value::of(dwarf, unit, attribute.raw_value());
                     self.attributes.extend(value.map(|value| (name, value)));
                 }
@@ -174,10 +192,57 @@ impl<'a> Copier<'_, 'a> {
             self.function().iter().for_each(|map| map.translate(old, &mut ranges));
         }
         if !ranges.is_empty() {
+            for (name, value) in &mut self.attributes {
+                if let (gimli::DW_AT_abstract_origin, Some(old)) = (*name, self.own_origin) {
+                    *value = Value::StandIn(old.0);
+                }
+            }
             self.entries.place(&ranges, &mut self.attributes);
             self.entries.open(gimli::DW_TAG_inlined_subroutine, &self.attributes);
         }
         (!ranges.is_empty(), ScopeKind::InlinedCall)
+    }
+
+    /// valgrind and libdw look for the origin of an inlined call only in the call's own unit. So
+    /// each origin gets an entry here, with its name and a link to the real one.
+    fn put_stand_ins(&mut self) {
+        let mut references = std::mem::take(&mut self.entries.stand_ins);
+        references.sort_unstable();
+        for group in references.chunk_by(|first, second| first.0 == second.0) {
+            let offset = (self.entries.bytes.len() as u32).to_le_bytes();
+            for &(_, at) in group {
+                self.entries.bytes[at..][..4].copy_from_slice(&offset);
+            }
+            let origin = UnitOffset(group[0].0);
+            let link = Value::of(self.dwarf, self.unit, AttributeValue::UnitRef(origin));
+            let attributes = [
+                (gimli::DW_AT_name, self.name_of(origin)),
+                (gimli::DW_AT_specification, link),
+                (gimli::DW_AT_inline, Some(Value::Number(gimli::DW_INL_inlined.0.into()))),
+            ];
+            self.attributes.clear();
+            self.attributes
+                .extend(attributes.iter().filter_map(|&(name, value)| Some((name, value?))));
+            self.entries.open(gimli::DW_TAG_subprogram, &self.attributes);
+            self.entries.close();
+        }
+    }
+
+    /// The name of an old entry, or of the declaration that it completes.
+    fn name_of(&self, mut offset: UnitOffset) -> Option<Value<'a>> {
+        const MAX_LINKS: usize = 4;
+        for _ in 0..MAX_LINKS {
+            let entry = self.unit.entry(offset).ok()?;
+            let attribute = |name| entry.attr_value_raw(name).ok().flatten();
+            if let Some(name) = attribute(gimli::DW_AT_name) {
+                return Value::of(self.dwarf, self.unit, name);
+            }
+            let link = attribute(gimli::DW_AT_specification)
+                .or_else(|| attribute(gimli::DW_AT_abstract_origin));
+            let Some(AttributeValue::UnitRef(next)) = link else { break };
+            offset = next;
+        }
+        None
     }
 
     fn close_from(&mut self, depth: isize) {
