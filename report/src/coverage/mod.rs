@@ -3,7 +3,8 @@
 mod counts;
 mod files;
 
-use std::{fs, io};
+use std::panic::resume_unwind;
+use std::{fs, io, thread};
 
 use rocprof_sys_recording::coverage::FILE_EXTENSION;
 
@@ -29,20 +30,30 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         return Ok(());
     }
 
-    let (order, summary) = (counts.highest_first(), counts.summary());
-    let mut written = Vec::new();
-    if run.settings.text_output {
-        written.push(run.names.file("coverage", "txt"));
+    let order = counts.highest_first();
+    let path_of =
+        |is_wanted: bool, extension| is_wanted.then(|| run.names.file("coverage", extension));
+    let text = path_of(run.settings.text_output, "txt");
+    let json = path_of(run.settings.json_output, "json");
+    let write_text = || {
+        let mut own = Outputs::default();
         let fill = |sink: &mut _| files::text(sink, &counts, &order);
-        outputs.write(Format::Text, "coverage", &written[0], fill)?;
-    }
-    if run.settings.json_output {
-        let path = run.names.file("coverage", "json");
+        text.as_ref().map_or(Ok(()), |path| own.write(Format::Text, "coverage", path, fill))?;
+        Ok::<_, Error>(own.files)
+    };
+    // A large program's files take a tenth of a second each, and the program waits for them.
+    let summary = thread::scope(|scope| {
+        let worker = thread::Builder::new().spawn_scoped(scope, write_text);
+        let summary = counts.summary();
         let fill = |sink: &mut _| files::json(sink, &counts, &order, &summary);
-        outputs.write(Format::Json, "coverage", &path, fill)?;
-        written.push(path);
-    }
-    let place = written.first().map(|path| format!(": {}", path.display())).unwrap_or_default();
+        json.as_ref().map_or(Ok(()), |path| outputs.write(Format::Json, "coverage", path, fill))?;
+        outputs.files.extend(match worker {
+            Ok(worker) => worker.join().unwrap_or_else(|panic| resume_unwind(panic))?,
+            Err(_) => write_text()?,
+        });
+        Ok::<_, Error>(summary)
+    })?;
+    let place = text.or(json).map(|path| format!(": {}", path.display())).unwrap_or_default();
     outputs.pointers.push(format!(
         "coverage: {} of {} points ran ({:.1}%), in {} of {} functions{place}",
         summary.covered.points,
