@@ -22,6 +22,11 @@ pub fn of(run: &Run) -> Vec<String> {
     notes
 }
 
+/// The notes on data that was lost by accident, which even a quiet run prints.
+pub fn losses(run: &Run) -> Vec<String> {
+    [damage, gaps, unreadable].iter().filter_map(|note| note(run)).collect()
+}
+
 fn ending(run: &Run) -> Option<String> {
     let cause = match (run.state, run.recording.end()) {
         (_, Some(end)) if end.cause != EndCause::Signal => return None,

@@ -2,6 +2,7 @@
 
 use rocprof_sys_recording::live::State;
 
+use crate::notes;
 use crate::outputs::Outputs;
 use crate::run::Run;
 use crate::stacks::Stack;
@@ -11,14 +12,15 @@ use crate::wording::{counted, duration, size};
 const CALLS_SHOWN: usize = 32;
 
 pub fn lines(run: &Run, outputs: &Outputs) -> Vec<String> {
-    let mut lines = [&run.notes[..], &outputs.notes].concat();
-    if run.settings.verbose >= 0 {
-        if !run.is_at_exit {
-            lines.extend(whereabouts(run));
-        }
-        lines.extend(run.window.is_none().then(|| headline(run)));
-        lines.extend(outputs.pointers.iter().cloned());
+    if run.settings.verbose < 0 {
+        return notes::losses(run);
     }
+    let mut lines = [&run.notes[..], &outputs.notes].concat();
+    if !run.is_at_exit {
+        lines.extend(whereabouts(run));
+    }
+    lines.extend(run.window.is_none().then(|| headline(run)));
+    lines.extend(outputs.pointers.iter().cloned());
     lines
 }
 

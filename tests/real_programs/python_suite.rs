@@ -76,7 +76,7 @@ fn compare(modules: &str, muting: &str) {
     assert!(broken.is_empty(), "these passed before: {broken:#?}");
 }
 
-/// Whether each test of a module passed. Nothing, if the interpreter died.
+/// Whether each test of a module passed. The interpreter's exit status counts as one more.
 fn outcomes(scratch: &Scratch, python: &Path, module: &str) -> BTreeMap<String, bool> {
     scratch.write("results.xml", "");
     let run = scratch
@@ -93,8 +93,10 @@ fn outcomes(scratch: &Scratch, python: &Path, module: &str) -> BTreeMap<String, 
         r#"<testcase name="([^"]*)"[^>]*>(?:<system-(?:out|err)[^<]*(?:</system-...>)?)*(<skipped|<error|<failure)?"#,
     );
     let results = scratch.read("results.xml");
+    let ending = (format!("the exit status of test_{module}"), run.succeeded());
     case.expect("a valid pattern")
         .captures_iter(&results)
         .map(|test| (test[1].to_owned(), test.get(2).is_none()))
+        .chain([ending])
         .collect()
 }
