@@ -76,7 +76,7 @@ impl Totals {
         Some(output)
     }
 
-    /// Reads `instrumented N of M functions` and `skipped N: reason`.
+    /// Reads `instrumented N of M functions` and `skipped N: reason`, where a remark may follow N.
     fn count_functions(&mut self, line: &str) -> Option<()> {
         let number = |text: &str| text.replace(',', "").parse::<u64>().ok();
         if let Some((_, rest)) = line.split_once(": instrumented ") {
@@ -85,7 +85,8 @@ impl Totals {
             self.functions += number(words.nth(1)?)?;
         } else {
             let (count, reason) = line.split_once("  skipped ")?.1.split_once(": ")?;
-            *self.skipped.entry(reason.to_owned()).or_default() += number(count)?;
+            let (count, remark) = count.split_at(count.find(' ').unwrap_or(count.len()));
+            *self.skipped.entry(format!("{remark}: {reason}")).or_default() += number(count)?;
         }
         Some(())
     }
@@ -127,7 +128,7 @@ impl fmt::Display for Totals {
             self.instrumented, self.functions
         )?;
         for (reason, count) in &self.skipped {
-            writeln!(f, "  skipped {count}: {reason}")?;
+            writeln!(f, "  skipped {count}{reason}")?;
         }
         for (cause, count) in &self.refused {
             writeln!(f, "refused {count}: {cause}")?;
