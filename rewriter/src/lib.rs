@@ -90,6 +90,7 @@ pub fn rewrite(input: &Input, survey: &Survey, request: Request, output: &Path) 
     let placement = plan.placement();
     let name_of_piece = |piece| code.name_of_piece(piece);
     let sections = debug::describe(input, code.pieces(), name_of_piece, placement.text);
+    input.release_pages();
     let contents = code.link(&placement).map_err(|problem| input.error(problem))?;
     plan.write(Contents { sections, ..contents })?;
     Ok(summary)

@@ -5,10 +5,12 @@
 //@ calls: main > two_tables > inside = 2
 //@ calls: main > rewritten_table > inside = 2
 //@ calls: main > with_hole > inside = 2
+//@ calls: main > constant_index > inside = 1
+//@ calls: main > with_frame > inside = 1
 //@ calls: main > of_functions = 2
 //@ calls: main > inside = 2
 //@ instrument: -i 0 -v 1
-//@ instrument-says: 4 by cloned tables, 1 translated
+//@ instrument-says: 4 by cloned tables, 3 translated
 #include "macros.h"
 
 #define CONSTANT_POINTERS .section .data.rel.ro, "aw"; .p2align 3
@@ -109,6 +111,38 @@ END with_hole
     .quad 1, .Llow, 0, 0, .Lhigh
     .text
 
+// One entry of a table, read with no index. Its target can also be reached directly.
+FUNCTION constant_index
+    test %edi, %edi
+    jne .Lonly
+    jmp *.Lentry(%rip)
+    CASE .Lonly, 13
+END constant_index
+    CONSTANT_POINTERS
+.Lentry:
+    .quad .Lonly
+    .text
+
+// Nothing shows that this jump stays inside, except that the frame is still there.
+FUNCTION with_frame
+    push %rbx
+    .cfi_adjust_cfa_offset 8
+    test %edi, %edi
+    jne .Lframed
+    mov .Lframed_entry(%rip), %rax
+    jmp *%rax
+.Lframed:
+    mov $14, %edi
+    call inside
+    pop %rbx
+    .cfi_adjust_cfa_offset -8
+    ret
+END with_frame
+    CONSTANT_POINTERS
+.Lframed_entry:
+    .quad .Lframed
+    .text
+
 FUNCTION of_functions
     lea .Lfunctions(%rip), %rdx
     jmp *(%rdx, %rdi, 8)
@@ -131,6 +165,8 @@ MAIN
     CHECK rewritten_table, 0, 0x100a
     CHECK with_hole, 0, 0x100b
     CHECK with_hole, 3, 0x100c
+    CHECK constant_index, 0, 0x100d
+    CHECK with_frame, 0, 0x100e
     CHECK of_functions, 0, 0x1000
     CHECK of_functions, 1, 0x1001
 END_MAIN

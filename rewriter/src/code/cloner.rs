@@ -192,7 +192,7 @@ impl<'a> Cloner<'a> {
             }
             Flow::Call | Flow::IndirectCall => self.clone_call(index)?,
             Flow::Jump => self.jump_along(index, Destination::of(&instruction)),
-            Flow::Branch(condition) => self.clone_branch(index, Some(condition)),
+            Flow::Branch => self.clone_branch(index, Some(instruction.condition)),
             Flow::CountedBranch => self.clone_counted_branch(index),
             Flow::IndirectJump => match self.dispatches.kind_of(index) {
                 Jump::Table => self.copy_or_redirect_load(index),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::instruction::{Flow, Instruction, STATUS_FLAGS, decoder};
 use super::{Function, FunctionId, Obstacle, Survey};
 use crate::address::OldAddress;
-use crate::unwind::Unwinding;
+use crate::unwind::{Fde, Unwinding};
 
 /// What the next few instructions do with the status flags.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,13 +88,8 @@ impl<'a> Body<'a> {
     }
 
     fn find_landing_pads(&mut self, part: OldAddress) -> Result<(), Obstacle> {
-        let Survey { frames, parts, .. } = self.survey;
-        let fde = parts.starting_at(part).and_then(|part| parts.all[part].fde);
-        let Some(fde) = fde.map(|fde| &frames.fdes()[fde as usize]).filter(|fde| fde.has_lsda())
-        else {
-            return Ok(());
-        };
-        self.unwinding.load(frames, fde).map_err(Obstacle::Unwinding)?;
+        let Some(fde) = self.fde_of(part).filter(|fde| fde.has_lsda()) else { return Ok(()) };
+        self.unwinding.load(&self.survey.frames, fde).map_err(Obstacle::Unwinding)?;
         for index in 0..self.unwinding.call_sites().len() {
             let site = self.unwinding.call_sites()[index];
             if let Some(pad) = site.landing_pad {
@@ -105,6 +100,23 @@ impl<'a> Body<'a> {
             }
         }
         Ok(())
+    }
+
+    fn fde_of(&self, part: OldAddress) -> Option<&'a Fde> {
+        let Survey { frames, parts, .. } = self.survey;
+        Some(&frames.fdes()[parts.all[parts.starting_at(part)?].fde? as usize])
+    }
+
+    /// Whether the unwind rules show a frame at one of the instructions, so that it is no tail call.
+    pub(super) fn has_frame_at_any(&self, indices: &[usize]) -> bool {
+        self.parts.iter().any(|part| {
+            let mut own = indices.iter().filter(|at| part.instructions.contains(at)).peekable();
+            let fde = own.peek().and_then(|_| self.fde_of(part.range.start));
+            let rules = fde.and_then(|fde| self.survey.frames.unwinding(fde).ok());
+            rules.is_some_and(|rules| {
+                own.any(|&at| !rules.is_entry_state_at(self.instructions[at].address))
+            })
+        })
     }
 
     fn mark_target(&mut self, address: OldAddress) -> Result<u32, Obstacle> {

@@ -102,9 +102,7 @@ impl<'input> Survey<'input> {
             Flow::IndirectCall | Flow::IndirectJump if instruction.relative_at != 0 => {
                 self.input.import_at_slot(instruction.target)
             }
-            Flow::Call | Flow::Jump | Flow::Branch(_) => {
-                self.input.import_at_stub(instruction.target)
-            }
+            Flow::Call | Flow::Jump | Flow::Branch => self.input.import_at_stub(instruction.target),
             _ => None,
         }
     }

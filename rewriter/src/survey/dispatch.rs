@@ -19,7 +19,7 @@ use iced_x86::{Code, Mnemonic, OpKind, Register};
 
 use super::body::{Body, Flags};
 use super::graph::Graph;
-use super::instruction::Flow;
+use super::instruction::{Flow, Instruction};
 use super::tables::{Format, JumpTable};
 use crate::address::OldAddress;
 
@@ -120,10 +120,14 @@ impl<'a> Resolver<'a> {
             this.graph.add_jumps(this.found.edges_of(&this.found.loads[known..]));
         }
 
-        let may_stay_inside = !open.is_empty() && this.has_unexplained_labels();
-        let kind = if may_stay_inside { Jump::Translated } else { Jump::TailCall };
+        let may_stay_inside =
+            !open.is_empty() && (this.has_unexplained_labels() || body.has_frame_at_any(&open));
+        let kind_of = |jump| match may_stay_inside || reads_own_label(body, jump) {
+            true => Jump::Translated,
+            false => Jump::TailCall,
+        };
         let mut found = this.found;
-        found.jumps.extend(open.iter().map(|&jump| (jump, kind)));
+        found.jumps.extend(open.iter().map(|&jump| (jump, kind_of(jump))));
         found.jumps.extend(found.loads.iter().map(|load| (load.jump, Jump::Table)));
         found.jumps.sort_unstable_by_key(|&(at, _)| at);
         found.jumps.dedup();
@@ -264,9 +268,10 @@ impl<'a> Resolver<'a> {
 
     /// One more than the constant in a `cmp; ja` shortly before the instruction.
     fn checked_count(&self, at: usize) -> Option<u64> {
-        const ABOVE: Flow = Flow::Branch(7);
+        const ABOVE: u8 = 7;
+        let is_check = |it: &Instruction| it.flow == Flow::Branch && it.condition == ABOVE;
         let branch =
-            (at.saturating_sub(8)..at).rfind(|&at| self.body.instructions[at].flow == ABOVE)?;
+            (at.saturating_sub(8)..at).rfind(|&at| is_check(&self.body.instructions[at]))?;
         let comparison = (branch.saturating_sub(4)..branch)
             .map(|at| self.body.details_of(at))
             .rfind(|details| details.mnemonic() == Mnemonic::Cmp)?;
@@ -289,6 +294,17 @@ impl<'a> Resolver<'a> {
             || self.body.table_starts().any(|start| !is_read(start))
             || self.graph.has_unreached_code()
     }
+}
+
+/// Whether the jump reads one fixed slot that leads into the function. gcc makes such a jump when
+/// it learns the index into a table late.
+fn reads_own_label(body: &Body, jump: usize) -> bool {
+    let details = body.details_of(jump);
+    let is_fixed = details.op0_kind() == OpKind::Memory
+        && matches!(details.memory_base(), Register::None | Register::RIP);
+    let slot = is_fixed.then(|| OldAddress(details.memory_displacement64()));
+    let target = slot.and_then(|slot| body.index_of(body.survey.input.pointer_at(slot)?));
+    target.is_some_and(|index| index != 0)
 }
 
 /// Whether the instruction has a 64-bit memory operand with an index and no segment.

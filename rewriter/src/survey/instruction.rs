@@ -25,8 +25,8 @@ pub(crate) enum Flow {
     Call,
     IndirectCall,
     Jump,
-    /// A conditional jump, with the condition as the opcode's low four bits encode it.
-    Branch(u8),
+    /// A conditional jump.
+    Branch,
     /// `jrcxz` and the `loop` family, which have only a short form.
     CountedBranch,
     IndirectJump,
@@ -48,10 +48,7 @@ impl Flow {
                 Mnemonic::Hlt => Self::Trap,
                 _ => Self::Next,
             },
-            FlowControl::ConditionalBranch if instruction.is_jcc_short_or_near() => {
-                // iced numbers the conditions as the processor does, after one for "none".
-                Self::Branch(instruction.condition_code() as u8 - 1)
-            }
+            FlowControl::ConditionalBranch if instruction.is_jcc_short_or_near() => Self::Branch,
             FlowControl::ConditionalBranch => Self::CountedBranch,
             FlowControl::Call if is_near() => Self::Call,
             FlowControl::Call => Self::Next, // syscall
@@ -85,7 +82,7 @@ impl Flow {
     }
 
     pub fn is_direct_jump(self) -> bool {
-        matches!(self, Self::Jump | Self::Branch(_) | Self::CountedBranch)
+        matches!(self, Self::Jump | Self::Branch | Self::CountedBranch)
     }
 
     /// Whether the next instruction never follows.
@@ -131,6 +128,7 @@ impl Outline {
             flow,
             len,
             relative_at: 0,
+            condition: 0,
             is_target: false,
             is_landing_pad: false,
         };
@@ -139,6 +137,7 @@ impl Outline {
             let long = field.first_chunk().map(|field| i32::from_le_bytes(*field));
             instruction.target =
                 instruction.end().offset(long.unwrap_or((field[0] as i8).into()).into());
+            instruction.condition = bytes[usize::from(field_at) - 1] & 15;
             if flow != Flow::Call && !flow.is_direct_jump() {
                 instruction.relative_at = field_at;
             }
@@ -159,6 +158,8 @@ pub(crate) struct Instruction {
     pub len: u8,
     /// The offset of a RIP-relative displacement; 0 if there is none.
     pub relative_at: u8,
+    /// For a [`Flow::Branch`], the low four bits of its opcode.
+    pub condition: u8,
     /// Whether a jump, a jump table or an exception leads here.
     pub is_target: bool,
     pub is_landing_pad: bool,

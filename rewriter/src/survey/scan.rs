@@ -224,7 +224,7 @@ impl<'a, 'input> Scanner<'a, 'input> {
                     foreign_flags = Some((Some(target), next));
                 }
                 Flow::Jump => self.jump(target, LinkKind::Jump),
-                Flow::Branch(_) | Flow::CountedBranch => {
+                Flow::Branch | Flow::CountedBranch => {
                     self.jump(target, LinkKind::ConditionalJump);
                 }
                 Flow::IndirectCall => contents.has_indirect_call = true,
