@@ -9,6 +9,7 @@ pub mod block;
 pub mod coverage;
 mod events;
 mod index;
+mod leaves;
 pub mod live;
 pub mod module;
 mod muting_history;
@@ -23,6 +24,7 @@ pub mod wire;
 
 pub use events::{Entry, Exit, Value};
 pub use index::Damage;
+pub use leaves::Leaves;
 pub use muting_history::MutingHistory;
 pub use packer::{OwnStack, Packer, Unwatched, Watcher};
 pub use reader::{OpenError, Recording};

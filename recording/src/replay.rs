@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::block::SELF_CONTAINED;
 use crate::events::{self, Entry, Exit, Open, RECENT_SITES, Value};
+use crate::leaves::Leaves;
 use crate::packer::{OwnStack, Packer};
 use crate::probe::{SiteId, ValueType};
 use crate::reader::{Recording, Stored};
@@ -17,6 +18,19 @@ pub trait Observer {
 
     /// The innermost open one closes.
     fn leave(&mut self, time: u64, how: Exit);
+
+    /// A call with nothing inside it, which returns. Many calls are, and need no stack.
+    #[inline(always)]
+    fn leaf(&mut self, site: SiteId, start: u64, end: u64) {
+        self.enter(site, start, Entry::Called);
+        self.leave(end, Exit::Returned);
+    }
+
+    /// Very short such calls of one site, one after another, as a loop makes them.
+    #[inline]
+    fn leaves(&mut self, site: SiteId, leaves: Leaves<'_>) {
+        leaves.times().for_each(|(start, end)| self.leaf(site, start, end));
+    }
 
     /// The replay begins at `time`. This comes first, before those that are open already.
     fn begin(&mut self, _time: u64) {}
@@ -248,8 +262,22 @@ impl Replay {
             } else {
                 break;
             };
-            (now, depth, rest) = (now + ticks, depth + 1, &rest[prefix + length..]);
-            observer.enter(site, now, Entry::Called);
+            (now, rest) = (now + ticks, &rest[prefix + length..]);
+            let Some(&[code @ ..events::CALL_RECENT, second]) = rest.first_chunk() else {
+                depth += 1;
+                observer.enter(site, now, Entry::Called);
+                continue;
+            };
+            let (start, (ticks, length)) = (now, step(code, second));
+            (now, rest) = (now + ticks, &rest[length..]);
+            observer.leaf(site, start, now);
+            let place = site as usize % RECENT_SITES;
+            // The next event calls the same site again, and this return took one byte.
+            if second == events::CALL_RECENT | place as u8 && length == 1 {
+                let (leaves, end) = Leaves::at_front_of(rest, now);
+                (now, rest) = (end, &rest[leaves.length_in_bytes()..]);
+                observer.leaves(recent[place], leaves);
+            }
         }
         (self.now, self.depth, *bytes) = (now, depth, rest);
         Some(())

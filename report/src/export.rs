@@ -3,29 +3,35 @@
 use crate::error::Error;
 use crate::outputs::Outputs;
 use crate::run::Run;
-use crate::{coverage, functions, metadata, muted, perfetto, profile};
+use crate::{coverage, functions, metadata, muted, parallel, perfetto, profile};
 
 /// Writes one kind of output, if the run asks for it.
 type Exporter = fn(&Run, &mut Outputs) -> Result<(), Error>;
 
-/// The small files come before the trace, for a launcher may not wait long. The metadata lists the
-/// others, so it is last.
-const EXPORTERS: &[Exporter] = &[
-    profile::export,
-    functions::export,
-    coverage::export,
-    muted::export,
-    perfetto::export,
-    metadata::export,
-];
+/// The small files come before the trace, for a launcher may not wait long.
+const EXPORTERS: &[Exporter] =
+    &[profile::export, functions::export, coverage::export, muted::export, perfetto::export];
 
 /// An export of a time window leaves the files of the whole run as they are.
 const WINDOW_EXPORTERS: &[Exporter] = &[perfetto::export];
 
-/// Runs the exporters. One that fails does not keep the others from their work.
+/// Runs the exporters, side by side for a large run. One that fails does not stop the others.
 pub fn all(run: &Run) -> (Outputs, Vec<Error>) {
     let exporters = if run.window.is_some() { WINDOW_EXPORTERS } else { EXPORTERS };
-    let mut outputs = Outputs::default();
-    let errors = exporters.iter().filter_map(|export| export(run, &mut outputs).err()).collect();
-    (outputs, errors)
+    let results = parallel::map(exporters, run.workers, |export| {
+        let mut outputs = Outputs::default();
+        (export(run, &mut outputs), outputs)
+    });
+    let (mut all, mut errors) = (Outputs::default(), Vec::new());
+    for (result, outputs) in results {
+        errors.extend(result.err());
+        all.files.extend(outputs.files);
+        all.notes.extend(outputs.notes);
+        all.pointers.extend(outputs.pointers);
+    }
+    // The metadata lists the other files and their notes.
+    if run.window.is_none() {
+        errors.extend(metadata::export(run, &mut all).err());
+    }
+    (all, errors)
 }

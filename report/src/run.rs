@@ -18,6 +18,8 @@ use crate::{notes, parallel};
 
 /// About 80,000 calls: long enough to make the start of a stretch cheap, short enough to share out.
 const STRETCH_BYTES: u64 = 1 << 18;
+/// The paths that a fold holds at least, so that the profile can choose the heaviest among them.
+const FOLDED_PATHS: usize = 1 << 20;
 
 /// What the user asks of a report, beyond what the run's settings say.
 #[derive(Default)]
@@ -161,7 +163,7 @@ impl Run {
         } else if settings.flat_profile {
             Shape::Functions
         } else {
-            Shape::Paths
+            Shape::Paths(FOLDED_PATHS.max(4 * settings.max_call_paths.get() as usize))
         }
     }
 

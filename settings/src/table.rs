@@ -154,7 +154,7 @@ settings! {
             TIMELINE_PROFILE timeline_profile: bool = "false", "One row for each call";
             COLLAPSE_THREADS collapse_threads: bool = "false", "Merge equal call paths of different threads";
             MAX_DEPTH max_depth: u32 = "65535", "The deepest level of the call tree that is shown";
-            MAX_CALL_PATHS max_call_paths: NonZeroU32 = "100000", "The most call paths in a profile; lighter ones are summed for each function";
+            MAX_CALL_PATHS max_call_paths: NonZeroU32 = "50000", "The most call paths in a profile; lighter ones are summed for each function";
             MAX_WIDTH max_width: u32 = "120", "The widest label in the text table";
             TIMING_UNITS timing_units: TimeUnit = "sec", "nsec, usec, msec, sec, min or hr";
             MEMORY_UNITS memory_units: MemoryUnit = "MB", "B, KB, MB, GB, KiB, MiB or GiB";

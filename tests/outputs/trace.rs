@@ -92,15 +92,15 @@ fn recursion_deeper_than_perfetto_nests_is_folded() {
     assert_eq!(scratch.profile().calls("down"), 700);
 }
 
-/// Each of two threads takes 1,000 steps of 1 ms, each with 200 calls of 20 ns and one of 50 us.
+/// Each of two threads takes 1,000 steps of 1 ms, each with a call of 10 us that makes 200 of 20 ns.
 fn busy_run() -> Script {
     let mut script = Script::new();
     for thread in 0..2 {
         script.thread(thread).enter("main");
         for _ in 0..1000 {
             script.enter("step").enter("kernel");
-            (0..200).for_each(|_| _ = script.call("tiny", 20).pass(230));
-            script.leave().pass(950_000).leave();
+            (0..200).for_each(|_| _ = script.call("tiny", 20).pass(30));
+            script.leave().pass(990_000).leave();
         }
         script.leave();
     }
@@ -116,7 +116,7 @@ fn past_the_budget_only_the_shortest_slices_go() {
                    where category = 'host' group by name, depth, dur order by depth";
     assert_eq!(
         trace.texts(summary),
-        ["main 0 1000000000 2", "step 1 1000000 2000", "kernel 2 50000 2000"]
+        ["main 0 1000000000 2", "step 1 1000000 2000", "kernel 2 10000 2000"]
     );
     for text in [notes(&trace), finished.stderr, scratch.read("out/metadata-4711.json")] {
         assert_has(&text, "drops 400,000 slices shorter than 21 ns");

@@ -2,7 +2,7 @@
 //! trace that is past its budget. What remains is replayed to the one writer.
 
 use rocprof_sys_recording::probe::SiteId;
-use rocprof_sys_recording::{Entry, Exit, Observer, Recording, Stretch, Value};
+use rocprof_sys_recording::{Entry, Exit, Leaves, Observer, Recording, Stretch, Value};
 
 use super::packets::Annotated;
 
@@ -10,6 +10,7 @@ enum Event {
     Begin(u64),
     Enter(SiteId, u64, Entry),
     Leave(u64, Exit),
+    Leaf(SiteId, u64, u64),
     Value(SiteId, Box<Annotated<'static>>),
     Gap(u64, u64),
 }
@@ -41,6 +42,7 @@ impl Sieved {
                 Event::Begin(time) => observer.begin(time),
                 Event::Enter(site, time, how) => observer.enter(site, time, how),
                 Event::Leave(time, how) => observer.leave(time, how),
+                Event::Leaf(site, start, end) => observer.leaf(site, start, end),
                 Event::Value(key, ref value) => observer.value(key, value.value()),
                 Event::Gap(from, to) => observer.gap(from, to),
             }
@@ -87,6 +89,24 @@ impl Observer for Sieved {
             self.entered -= 1;
         }
         self.open.pop();
+    }
+
+    #[inline(always)]
+    fn leaf(&mut self, site: SiteId, start: u64, end: u64) {
+        if end - start < self.shortest {
+            self.dropped += 1;
+        } else {
+            self.keep(Event::Leaf(site, start, end));
+        }
+    }
+
+    #[inline]
+    fn leaves(&mut self, site: SiteId, leaves: Leaves<'_>) {
+        if u64::from(leaves.ticks().max().unwrap_or(0)) < self.shortest {
+            self.dropped += leaves.ticks().len() as u64;
+        } else {
+            leaves.times().for_each(|(start, end)| self.leaf(site, start, end));
+        }
     }
 
     fn value(&mut self, key: SiteId, value: Value<'_>) {

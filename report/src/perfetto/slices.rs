@@ -73,6 +73,12 @@ impl<'a> Slices<'a> {
         }
     }
 
+    /// Whether a call is long enough, and all within the window.
+    #[inline(always)]
+    fn is_whole_slice(&self, start: u64, end: u64) -> bool {
+        start >= self.from && end <= self.to && end.wrapping_sub(start) >= self.shortest
+    }
+
     /// Whether an instant at `time` is shown. If so, the calls around it have been begun.
     fn admit_instant(&mut self, time: u64) -> bool {
         let is_in_view = (self.from..=self.to).contains(&time);
@@ -135,8 +141,7 @@ impl Observer for Slices<'_> {
         let is_plain = how == Exit::Returned
             && call.first_annotation == self.annotations.len()
             && depth <= DEEPEST_SLICE
-            && (call.start >= self.from && time <= self.to)
-            && time.wrapping_sub(call.start) >= self.shortest;
+            && self.is_whole_slice(call.start, time);
         if is_plain {
             self.begin_calls(depth);
             self.packets.end(time);
@@ -146,6 +151,18 @@ impl Observer for Slices<'_> {
         }
         self.open.pop();
         self.begun = self.begun.min(depth - 1);
+    }
+
+    #[inline(always)]
+    fn leaf(&mut self, site: SiteId, start: u64, end: u64) {
+        if self.open.len() < DEEPEST_SLICE && self.is_whole_slice(start, end) {
+            self.begin_calls(self.open.len());
+            self.packets.begin(site, start);
+            self.packets.end(end);
+        } else {
+            self.enter(site, start, Entry::Called);
+            self.leave(end, Exit::Returned);
+        }
     }
 
     fn value(&mut self, key: SiteId, value: Value<'_>) {

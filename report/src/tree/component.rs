@@ -11,7 +11,7 @@ use super::{Shape, Tree};
 /// A call without a reading at its entry is not in the tree. One without a reading at its exit
 /// was unwound or is unfinished, and ends at its thread's latest reading.
 pub fn fold_component(recording: &Recording, keys: &[SiteId], shape: Shape) -> Tree {
-    let fold = Fold::with_usual_limit(shape);
+    let fold = Fold::new(shape);
     let mut readings =
         Readings { fold, keys, latest: 0, entering: None, measured: Vec::new(), cut: Vec::new() };
     for thread in recording.threads() {

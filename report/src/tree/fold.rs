@@ -1,26 +1,24 @@
 //! Folds events into a call tree. Every call of the run passes through here, so it is tuned.
 
-use std::hint::cold_path;
-
 use rocprof_sys_recording::probe::SiteId;
-use rocprof_sys_recording::{Entry, Exit, Observer, Recording, Stretch, Value};
+use rocprof_sys_recording::{Entry, Exit, Leaves, Observer, Recording, Stretch, Value};
 
 use super::census::SLICE_BYTES;
-use super::{Census, NodeId, ROOT, Tree};
+use super::{Census, NodeId, ROOT, Stats, Tree};
 use crate::parallel;
 use crate::progress::Progress;
 
-/// A worker's tree is thinned out whenever it has grown by this many nodes.
-const MOST_NODES: usize = 1 << 20;
-const CACHE_BITS: u32 = 10;
+const CACHE_BITS: u32 = 11;
+/// Fewer calls in a row are quicker to fold one by one.
+const FEWEST_IN_A_BATCH: usize = 8;
 /// What an annotation takes in the trace, besides a text: its name, a number and the framing.
 const ANNOTATION_BYTES: u64 = 40;
 
 /// Which calls share a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
-    /// Those with the same path.
-    Paths,
+    /// Those with the same path. The tree is thinned out whenever it has grown by so many nodes.
+    Paths(usize),
     /// Those of the same function, which takes the least time and memory.
     Functions,
     /// None of the first so many. All later ones are left out.
@@ -35,7 +33,7 @@ pub fn fold_wall_clock(
     workers: usize,
     progress: &Progress,
 ) -> (Tree, Census) {
-    let start = || Fold::new(shape, MOST_NODES);
+    let start = || Fold::new(shape);
     let folds = parallel::fold(stretches, workers, start, |fold, _, (thread, stretch)| {
         fold.begin_stretch(*thread);
         let time = recording.replay_stretch(stretch, fold);
@@ -66,21 +64,19 @@ pub(super) struct Fold {
     pub tree: Tree,
     census: Census,
     shape: Shape,
-    /// The innermost open call, or the thread.
-    top: Frame,
-    outer: Vec<Frame>,
+    /// The thread, and then the open calls.
+    frames: Vec<Frame>,
     /// Calls that were cut and are about to be continued: amount, and amount in callees.
     cut: Vec<(i64, i64)>,
     /// Recent paths, as parent and site, each with its node.
     cache: [(u64, NodeId); 1 << CACHE_BITS],
-    most_nodes: usize,
     nodes_when_thinned: usize,
     is_untidy: bool,
     thread: u32,
 }
 
 impl Fold {
-    pub fn new(shape: Shape, most_nodes: usize) -> Self {
+    pub fn new(shape: Shape) -> Self {
         let mut tree = Tree::default();
         if shape == Shape::Functions {
             tree.depth_limit = 0;
@@ -89,32 +85,25 @@ impl Fold {
             tree,
             census: Census::default(),
             shape,
-            top: Frame::default(),
-            outer: Vec::new(),
+            frames: Vec::new(),
             cut: Vec::new(),
             cache: [(0, ROOT); _],
-            most_nodes,
             nodes_when_thinned: 0,
             is_untidy: false,
             thread: 0,
         }
     }
 
-    pub fn with_usual_limit(shape: Shape) -> Self {
-        Self::new(shape, MOST_NODES)
-    }
-
     pub fn begin_stretch(&mut self, thread: u32) {
         self.thread = thread;
-        self.top = Frame { node: self.tree.thread(thread), ..Frame::default() };
+        self.frames.push(Frame { node: self.tree.thread(thread), ..Frame::default() });
     }
 
     /// Books what the calls that stay open have taken. The stretch that leaves them counts them.
     pub fn end_stretch(&mut self) {
-        while let Some(mut parent) = self.outer.pop() {
-            self.tree.stats(self.top.node).add_part(self.top.carried, self.top.in_callees);
-            parent.in_callees = parent.in_callees.wrapping_add(self.top.carried);
-            self.top = parent;
+        while let (Some(call), Some(parent)) = (self.frames.pop(), self.frames.last_mut()) {
+            self.tree.stats(call.node).add_part(call.carried, call.in_callees);
+            parent.in_callees = parent.in_callees.wrapping_add(call.carried);
         }
         self.cut.clear();
         if std::mem::take(&mut self.is_untidy) {
@@ -127,29 +116,45 @@ impl Fold {
     /// Opens a call at `time`, when what is measured stands at `reading`.
     #[inline(always)]
     pub fn open(&mut self, site: SiteId, time: u64, reading: i64, how: Entry) {
-        let path = u64::from(self.top.node) << 32 | u64::from(site);
-        let place = (path.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS)) as usize;
-        let node = match self.cache[place] {
-            (cached, node) if cached == path => node,
-            _ => self.look_up(site, time, path, place),
-        };
-        self.outer.push(self.top);
-        self.top = Frame { node, start: reading, ..Frame::default() };
+        let node = self.node_of_call(site, time);
+        self.frames.push(Frame { node, start: reading, ..Frame::default() });
         if how == Entry::Continued {
             self.take_over_from_cut();
         }
     }
 
+    #[inline(always)]
+    fn innermost(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("a stretch has begun")
+    }
+
+    /// The node for a call of `site` from the innermost open call.
+    #[inline(always)]
+    fn node_of_call(&mut self, site: SiteId, time: u64) -> NodeId {
+        let path = u64::from(self.innermost().node) << 32 | u64::from(site);
+        let place = (path.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS)) as usize;
+        match self.cache[place] {
+            (cached, node) if cached == path => node,
+            _ => self.look_up(site, time, path, place),
+        }
+    }
+
+    #[inline(always)]
+    fn charge_innermost(&mut self, amount: i64) {
+        let caller = self.innermost();
+        caller.in_callees = caller.in_callees.wrapping_add(amount);
+    }
+
     #[inline(never)]
     fn look_up(&mut self, site: SiteId, time: u64, path: u64, place: usize) -> NodeId {
-        let (tree, parent) = (&mut self.tree, self.top.node);
+        let (parent, tree) = (self.innermost().node, &mut self.tree);
         let node = match self.shape {
             Shape::Calls(0) => tree.left_out(tree.node(parent).thread, site),
             Shape::Calls(remaining) => {
                 self.shape = Shape::Calls(remaining - 1);
                 tree.child_apart(parent, site)
             }
-            Shape::Paths | Shape::Functions => {
+            Shape::Paths(_) | Shape::Functions => {
                 let node = tree.child(parent, site);
                 self.cache[place] = (path, node);
                 node
@@ -157,8 +162,8 @@ impl Fold {
         };
         let stats = tree.stats(node);
         stats.first = stats.first.min(time);
-        if self.shape == Shape::Paths
-            && tree.nodes.len() > self.nodes_when_thinned + self.most_nodes
+        if let Shape::Paths(most_nodes) = self.shape
+            && tree.nodes.len() > self.nodes_when_thinned + most_nodes
         {
             tree.thin_out();
             (self.nodes_when_thinned, self.is_untidy) = (tree.nodes.len(), true);
@@ -169,10 +174,11 @@ impl Fold {
     /// A call that was cut counts once, with all of its parts, under its last parent.
     #[cold]
     fn take_over_from_cut(&mut self) {
-        if let (Some((amount, in_callees)), Some(parent)) = (self.cut.pop(), self.outer.last_mut())
+        if let (Some((amount, in_callees)), [.., parent, call]) =
+            (self.cut.pop(), &mut self.frames[..])
         {
-            let start = self.top.start.wrapping_sub(amount);
-            self.top = Frame { start, in_callees, carried: amount, ..self.top };
+            let start = call.start.wrapping_sub(amount);
+            *call = Frame { start, in_callees, carried: amount, ..*call };
             parent.in_callees = parent.in_callees.wrapping_sub(amount);
         }
     }
@@ -180,10 +186,9 @@ impl Fold {
     /// Closes the innermost call when what is measured stands at `reading`.
     #[inline(always)]
     pub fn close(&mut self, reading: i64, how: Exit) {
-        let Some(parent) = self.outer.pop() else { return cold_path() };
-        let call = self.top;
+        let Some(call) = self.frames.pop() else { return };
         let amount = reading.wrapping_sub(call.start);
-        self.top = Frame { in_callees: parent.in_callees.wrapping_add(amount), ..parent };
+        self.charge_innermost(amount);
         self.census.add_slice(amount, SLICE_BYTES + u64::from(call.annotation_bytes));
         let stats = self.tree.stats(call.node);
         match how {
@@ -210,9 +215,30 @@ impl Observer for Fold {
         self.close(time as i64, how);
     }
 
+    #[inline(always)]
+    fn leaf(&mut self, site: SiteId, start: u64, end: u64) {
+        let (node, ticks) = (self.node_of_call(site, start), (end - start) as i64);
+        self.charge_innermost(ticks);
+        self.census.add_slice(ticks, SLICE_BYTES);
+        self.tree.stats(node).add_call(ticks, 0);
+    }
+
+    #[inline(never)]
+    fn leaves(&mut self, site: SiteId, leaves: Leaves<'_>) {
+        if leaves.ticks().len() < FEWEST_IN_A_BATCH || matches!(self.shape, Shape::Calls(_)) {
+            return leaves.times().for_each(|(start, end)| self.leaf(site, start, end));
+        }
+        let first = leaves.times().next().map_or(0, |(start, _)| start);
+        let (node, stats) = (self.node_of_call(site, first), Stats::of_leaves(leaves.ticks()));
+        self.charge_innermost(stats.sum);
+        // All count as being as long as the longest, which errs on the side of a smaller trace.
+        self.census.add_slice(stats.max, stats.count * SLICE_BYTES);
+        self.tree.stats(node).merge(&stats);
+    }
+
     fn value(&mut self, _key: SiteId, value: Value<'_>) {
         let text_bytes = if let Value::Text(text) = value { text.len() as u32 } else { 0 };
-        let bytes = &mut self.top.annotation_bytes;
+        let bytes = &mut self.innermost().annotation_bytes;
         *bytes = bytes.saturating_add(text_bytes).saturating_add(ANNOTATION_BYTES as u32);
     }
 

@@ -5,12 +5,12 @@
 //! stay exact, and every path that is in the tree has all of its calls.
 
 mod census;
+mod children;
 mod component;
 mod fold;
 mod stats;
 
-use rustc_hash::FxHashMap;
-
+use self::children::Children;
 pub use census::Census;
 pub use component::fold_component;
 pub use fold::{Shape, fold_wall_clock};
@@ -52,7 +52,7 @@ impl Node {
 #[derive(Debug)]
 pub struct Tree {
     pub nodes: Vec<Node>,
-    children: FxHashMap<(NodeId, u32), NodeId>,
+    children: Children,
     /// Paths that are longer are left out.
     depth_limit: u32,
 }
@@ -72,7 +72,7 @@ pub enum Placement {
 impl Default for Tree {
     fn default() -> Self {
         let nodes = vec![Node::default()];
-        Self { nodes, children: FxHashMap::default(), depth_limit: LEFT_OUT - 1 }
+        Self { nodes, children: Children::default(), depth_limit: LEFT_OUT - 1 }
     }
 }
 
@@ -102,7 +102,7 @@ impl Tree {
     fn child_apart(&mut self, parent: NodeId, key: u32) -> NodeId {
         let Some(node) = self.below(parent, key) else { return self.child(parent, key) };
         self.nodes.push(node);
-        self.nodes.len() as NodeId - 1
+        self.children.add_apart()
     }
 
     fn below(&self, parent: NodeId, key: u32) -> Option<Node> {
@@ -118,10 +118,11 @@ impl Tree {
     }
 
     fn find_or_add(&mut self, node: Node) -> NodeId {
-        *self.children.entry((node.parent, node.key)).or_insert_with(|| {
+        let id = self.children.find_or_add(node.parent, node.key);
+        if id as usize == self.nodes.len() {
             self.nodes.push(node);
-            self.nodes.len() as NodeId - 1
-        })
+        }
+        id
     }
 
     /// Adds the calls of another tree. `thread` gives each of its threads an index, and `place`
@@ -133,6 +134,7 @@ impl Tree {
         place: impl Fn(NodeId, &Node) -> Placement,
     ) {
         let mut places = vec![ROOT; other.nodes.len()];
+        self.nodes.reserve(other.nodes.len());
         for (id, node) in other.nodes.iter().enumerate().skip(1) {
             if node.parent == ROOT {
                 places[id] = self.thread(thread(node.key));

@@ -44,6 +44,18 @@ impl Stats {
         self.sum_of_squares += amount as f64 * amount as f64;
     }
 
+    /// The statistics of calls without callees, from their ticks.
+    #[inline]
+    pub fn of_leaves(ticks: impl ExactSizeIterator<Item = u8>) -> Self {
+        let (count, mut sum, mut squares, mut min, mut max) =
+            (ticks.len() as u64, 0, 0, i64::MAX, 0);
+        for ticks in ticks.map(i64::from) {
+            (sum, squares) = (sum + ticks, squares + ticks * ticks);
+            (min, max) = (min.min(ticks), max.max(ticks));
+        }
+        Self { count, sum, min, max, sum_of_squares: squares as f64, ..Self::default() }
+    }
+
     /// Adds to the totals what a call has taken so far.
     #[inline(always)]
     pub fn add_part(&mut self, amount: i64, in_callees: i64) {

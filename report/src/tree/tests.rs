@@ -27,10 +27,17 @@ fn random_run(seed: u64) -> (Recording, Paths) {
     let (mut slots, mut paths, mut time) = (Vec::new(), Paths::new(), 0);
     let mut open: Vec<(u32, u64, i64)> = Vec::new();
     while slots.len() < 6000 || !open.is_empty() {
-        time += random.u64(..1 << 20) >> random.u32(..21);
+        // Every thousand slots have a loop that calls one leaf, and then calls of any kind.
+        let is_in_loop = slots.len() % 1000 < 300 && !open.is_empty();
+        time +=
+            if is_in_loop { random.u64(..132) } else { random.u64(..1 << 20) >> random.u32(..21) };
+        let enters = match slots.last() {
+            Some(&Slot { tag, .. }) if is_in_loop => Kind::of(tag) == Some(Kind::Leave),
+            _ => random.usize(..12) >= open.len(),
+        };
         let frame = 900_000 - 10 * open.len() as u32;
-        if open.is_empty() || slots.len() < 6000 && random.usize(..12) >= open.len() {
-            let site = random.u32(..4);
+        if open.is_empty() || slots.len() < 6000 && enters {
+            let site = if is_in_loop { 1 } else { random.u32(..12) };
             slots.push(Slot::new(Kind::Enter, site, time, frame));
             open.push((site, time, 0));
             continue;
@@ -43,12 +50,12 @@ fn random_run(seed: u64) -> (Recording, Paths) {
         *f = (f.0 + 1, f.1 + ticks, f.2 + ticks - in_callees, f.3.min(ticks), f.4.max(ticks));
         open.last_mut().into_iter().for_each(|parent| parent.2 += ticks);
     }
-    (recording_of(&slots, random.usize(1..200)), paths)
+    (recording_of(&slots, random.usize(1..400)), paths)
 }
 
 /// Deals the shortest possible stretches out to the workers.
-fn fold(recording: &Recording, shape: Shape, workers: usize, most_nodes: usize) -> Tree {
-    let mut folds: Vec<_> = (0..workers).map(|_| Fold::new(shape, most_nodes)).collect();
+fn fold(recording: &Recording, shape: Shape, workers: usize) -> Tree {
+    let mut folds: Vec<_> = (0..workers).map(|_| Fold::new(shape)).collect();
     for (index, stretch) in recording.stretches(0, 1).iter().enumerate() {
         let fold = &mut folds[index % workers];
         fold.begin_stretch(0);
@@ -83,7 +90,7 @@ fn any_number_of_workers_gives_the_exact_tree() {
     for seed in 0..12 {
         let (recording, expected) = random_run(seed);
         let workers = 1 + seed as usize % 3;
-        assert_eq!(paths_of(&fold(&recording, Shape::Paths, workers, 1 << 20)), expected);
+        assert_eq!(paths_of(&fold(&recording, Shape::Paths(1 << 20), workers)), expected);
     }
 }
 
@@ -91,8 +98,9 @@ fn any_number_of_workers_gives_the_exact_tree() {
 fn past_its_limit_a_tree_keeps_whole_paths_and_exact_functions() {
     for seed in 0..12 {
         let (recording, expected) = random_run(seed);
-        let (shape, workers) = ([Shape::Paths, Shape::Functions][seed as usize % 2], 1 + seed % 3);
-        let tree = fold(&recording, shape, workers as usize, 150);
+        let (shape, workers) =
+            ([Shape::Paths(150), Shape::Functions][seed as usize % 2], 1 + seed % 3);
+        let tree = fold(&recording, shape, workers as usize);
         let kept = paths_of(&tree);
         assert!(kept.len() < expected.len() && kept.is_empty() == (shape == Shape::Functions));
         assert!(kept.iter().all(|(path, figures)| expected[path] == *figures));
@@ -118,7 +126,7 @@ fn a_region_that_outlives_its_function_counts_once_with_all_of_its_time() {
         Slot::new(Kind::Leave, main, 200, 900),
     ];
     for slots_in_a_block in 1..=slots.len() {
-        let tree = fold(&recording_of(&slots, slots_in_a_block), Shape::Paths, 2, 1 << 20);
+        let tree = fold(&recording_of(&slots, slots_in_a_block), Shape::Paths(1 << 20), 2);
         let totals = paths_of(&tree).into_iter().map(|(path, f)| (path, (f.0, f.1, f.2)));
         let expected = [
             (vec![main], (1, 200, 100)),
