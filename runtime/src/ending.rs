@@ -8,7 +8,7 @@ use rustix::fs::{Mode, OFlags};
 
 use crate::lock::Lock;
 use crate::process::Process;
-use crate::{clock, exporter, local, session, shelter, threads};
+use crate::{clock, exporter, local, session, shelter, signal, threads};
 
 /// While an `exec` is under way, other threads may record this much before they wait for it.
 const LARGEST_BACKLOG: usize = 64 << 20;
@@ -101,9 +101,25 @@ impl Ending {
 /// The dynamic linker runs this after the destructors of everything that depends on the runtime.
 #[cfg_attr(not(test), used, unsafe(link_section = ".fini_array"))]
 #[cfg_attr(test, expect(dead_code))]
-static DESTRUCTOR: extern "C" fn() = on_exit;
+static DESTRUCTOR: extern "C" fn() = on_unload;
+
+unsafe extern "C" {
+    safe fn __cxa_atexit(handler: extern "C" fn(), argument: usize, library: usize) -> c_int;
+    safe fn fcloseall() -> c_int;
+}
+
+/// The destructors of other libraries may still call instrumented code. An exit handler that is
+/// registered now runs after all of them.
+extern "C" fn on_unload() {
+    if session::current().is_some() && __cxa_atexit(on_exit, 0, 0) != 0 {
+        on_exit();
+    }
+}
 
 extern "C" fn on_exit() {
+    // In glibc this is the flush that `exit` is about to do, and closes nothing. The program's output
+    // must not wait for the export, nor be lost with it.
+    fcloseall();
     exit(EndCause::Exit);
 }
 
@@ -116,11 +132,14 @@ pub(crate) fn exit(cause: EndCause) {
     let is_overtaken = shelter::run(|| {
         let Some(process @ Process { ending, .. }) = Process::existing() else { return false };
         let tid = threads::own_tid();
-        ending.exiting_thread.store(tid, Ordering::SeqCst);
-        ending.finish(process, cause, 0);
-        ![0, tid].contains(&ending.dying_thread.load(Ordering::SeqCst))
+        let exiting =
+            ending.exiting_thread.compare_exchange(0, tid, Ordering::SeqCst, Ordering::SeqCst);
+        // Without the export, there would be no process for these signals to end.
+        signal::discarding_new(|| ending.finish(process, cause, 0));
+        let dying = ending.dying_thread.load(Ordering::SeqCst);
+        [exiting.unwrap_or_else(|first| first), dying].iter().any(|other| ![0, tid].contains(other))
     });
-    // Without the export, another thread's signal would have ended the process by now.
+    // Another thread's exit or signal came first, and the status is its to give.
     if is_overtaken == Some(true) {
         wait_for_the_end();
     }

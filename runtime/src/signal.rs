@@ -71,11 +71,24 @@ pub(crate) fn send(pid: u32, tid: u32, signal: c_int) -> bool {
 
 /// Takes back the signal that comes with `error`, and would kill the program outside the shelter.
 pub(crate) fn discard_for(error: Errno) {
-    let set = match error {
-        Errno::PIPE => bit(libc::SIGPIPE),
-        Errno::FBIG => bit(libc::SIGXFSZ),
-        _ => return,
-    };
+    match error {
+        Errno::PIPE => _ = take_pending(bit(libc::SIGPIPE)),
+        Errno::FBIG => _ = take_pending(bit(libc::SIGXFSZ)),
+        _ => {}
+    }
+}
+
+/// Runs `work`, inside the shelter, and discards the signals that come meanwhile.
+pub(crate) fn discarding_new(work: impl FnOnce()) {
+    let mut earlier = 0u64;
+    // SAFETY: the call only writes the set.
+    unsafe { libc::syscall(libc::SYS_rt_sigpending, &raw mut earlier, SET_SIZE) };
+    work();
+    while take_pending(!earlier) {}
+}
+
+/// False if no signal of `set` is pending.
+fn take_pending(set: u64) -> bool {
     let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the call only reads the set and the time.
     unsafe {
@@ -85,6 +98,6 @@ pub(crate) fn discard_for(error: Errno) {
             0usize,
             &raw const at_once,
             SET_SIZE,
-        )
-    };
+        ) > 0
+    }
 }

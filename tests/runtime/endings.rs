@@ -144,6 +144,31 @@ fn the_export_gets_neither_the_environment_nor_the_descriptors() {
 }
 
 #[test]
+fn a_signal_during_the_export_does_not_change_the_status() {
+    // The export is the program's grandchild.
+    let script = "read _ _ _ program _ < /proc/$PPID/stat; kill -ALRM $program && echo sent >&2";
+    let scratch = with_export(Some(script));
+    for (way, status) in [("exit", 3), ("_exit", 4)] {
+        let run = app(&scratch).arg(way).run();
+        assert_eq!((run.status, run.stderr.as_str()), (Status::Exited(status), "sent\n"), "{run}");
+    }
+}
+
+#[test]
+fn the_last_destructor_is_recorded_and_the_programs_output_comes_before_the_export() {
+    let scratch = Scratch::new();
+    let source = "runtime/last_destructor.c";
+    scratch.compile("gcc -shared -fPIC -DINNER", source, "libinner.so");
+    let link = "-Wl,--no-as-needed,-rpath,$ORIGIN,-rpath-link,. -L.";
+    scratch.compile(&format!("gcc -shared -fPIC -DOUTER {link} -linner"), source, "libouter.so");
+    scratch.compile(&format!("gcc {link} -louter"), source, "app");
+    scratch.instrument("-i 0", "app", "app.inst");
+    let run = scratch.command("/bin/sh").args(["-c", "./app.inst 2>&1"]).succeed();
+    assert!(run.stdout.starts_with("goodbye\n[rocprof-sys]"), "{run}");
+    assert_eq!(scratch.profile().calls("goodbye"), 1);
+}
+
+#[test]
 fn a_disabled_run_writes_nothing() {
     let scratch = rewritten("endings");
     let files = scratch.find(".*");

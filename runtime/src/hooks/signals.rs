@@ -123,9 +123,9 @@ extern "C" fn on_fatal_signal(signal: c_int, info: *mut siginfo_t, context: *mut
     // Inside the shelter this is the runtime's own `abort`, and its locks may be held.
     let process = Process::existing().filter(|_| !local::current().is_inside.get());
     if let Some(process @ Process { ending, .. }) = process {
-        // Without the export, the process would have exited before this thread could crash.
+        // Without the export, the process would have exited before this signal came.
         let exiting = ending.exiting_thread.load(Ordering::SeqCst);
-        let is_late = ![0, tid].contains(&exiting) && FAULTS.contains(&signal);
+        let is_late = ![0, tid].contains(&exiting);
         let take_charge =
             || ending.dying_thread.compare_exchange(0, tid, Ordering::SeqCst, Ordering::SeqCst);
         if is_late || take_charge().is_err_and(|other| other != tid) {
