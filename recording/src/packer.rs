@@ -25,6 +25,12 @@ pub trait Watcher {
     /// The block refers to `site`. This comes at least once for each site of each block.
     fn uses(&mut self, site: SiteId);
 
+    /// False promises that the three methods below are as they stand here, so they may be skipped.
+    #[inline]
+    fn follows_calls(&self) -> bool {
+        true
+    }
+
     /// Whether this call of a function, or run of a loop, is kept.
     #[inline]
     fn admits(&mut self, _site: SiteId) -> bool {
@@ -49,6 +55,10 @@ pub struct Unwatched;
 
 impl Watcher for Unwatched {
     fn uses(&mut self, _site: SiteId) {}
+
+    fn follows_calls(&self) -> bool {
+        false
+    }
 }
 
 /// The addresses of the stack that a thread began on. They tell it from the stacks of fibers and
@@ -75,6 +85,8 @@ pub struct Packer {
     open_regions: usize,
     recent: [SiteId; RECENT_SITES],
     batch_bytes: Box<[u8; BATCH_ROOM + 4]>,
+    /// The sites of a batch that were not recent.
+    batch_sites: [SiteId; BATCH],
     bytes: Vec<u8>,
     bytes_since_listing: usize,
 }
@@ -105,6 +117,7 @@ impl Packer {
             open_regions: calls.iter().filter(|call| call.is_region()).count(),
             recent: [SiteId::MAX; RECENT_SITES],
             batch_bytes: Box::new([0; _]),
+            batch_sites: [0; _],
             bytes: Vec::new(),
             bytes_since_listing: 0,
         }
@@ -131,7 +144,11 @@ impl Packer {
         let mut rest = slots;
         while !rest.is_empty() {
             let batch = &rest[..rest.len().min(BATCH)];
-            let mut taken = if self.paused { 0 } else { self.pack_plain(batch, watcher) };
+            let mut taken = match (self.paused, watcher.follows_calls()) {
+                (true, _) => 0,
+                (false, true) => self.pack_plain::<true>(batch, watcher),
+                (false, false) => self.pack_plain::<false>(batch, watcher),
+            };
             if let Some(slot) = batch.get(taken) {
                 self.pack_any(slot, watcher);
                 taken += 1;
@@ -180,8 +197,14 @@ impl Packer {
 
     /// Packs calls and returns that need no repair, up to the first slot that is anything else.
     /// Gives the number of slots taken.
+    ///
+    /// Unless the watcher `FOLLOWS` calls, the loop calls nothing, and its state stays in registers.
     #[inline(never)]
-    fn pack_plain(&mut self, batch: &[Slot], watcher: &mut impl Watcher) -> usize {
+    fn pack_plain<const FOLLOWS: bool>(
+        &mut self,
+        batch: &[Slot],
+        watcher: &mut impl Watcher,
+    ) -> usize {
         if self.open.len() <= self.depth + BATCH {
             self.open.resize(2 * self.depth + BATCH + 1, Open::default());
         }
@@ -193,62 +216,88 @@ impl Packer {
             packed[length % BATCH_ROOM..][..4].copy_from_slice(&bytes.to_le_bytes());
             length += count;
         };
+        let mut used_count = 0;
 
-        let mut slots = batch.iter();
-        while let Some(slot) = slots.as_slice().first() {
+        let mut rest = batch;
+        while let [slot, later @ ..] = rest {
             let ticks = slot.time.wrapping_sub(now);
             if ticks >= STEP_LIMIT {
                 break;
             }
-            let (step, step_length) = step(ticks as u32);
-            let (top, site) = (open[depth], slot.site());
-            if slot.tag % (1 << KIND_BITS) == Kind::Enter as u32 {
-                let distance = top.frame.wrapping_sub(slot.frame);
-                if distance.wrapping_sub(1) >= LARGEST_PLAIN_FRAME || site >= NEAR_SITES {
+            let (top, site) = (&open[depth], slot.site());
+            if slot.tag % (1 << KIND_BITS) != Kind::Enter as u32 {
+                let is_return = slot.tag % (1 << KIND_BITS) == Kind::Leave as u32;
+                if !is_return || slot.tag != top.closing_tag || slot.frame != top.frame {
                     break;
                 }
-                if depth > 0 && watcher.muted_after(top.site(), top.start).is_some() {
-                    break;
+                let (bytes, count) = step(ticks as u32);
+                put(bytes, count);
+                if FOLLOWS {
+                    watcher.returned(site, slot.time - top.start);
                 }
-                if watcher.admits(site) {
-                    let place = site as usize % RECENT_SITES;
-                    if self.recent[place] == site {
-                        put(u32::from(CALL_RECENT) | place as u32 | step << 8, 1 + step_length);
-                    } else {
-                        self.recent[place] = site;
-                        watcher.uses(site);
-                        put(u32::from(CALL_NEAR) | site >> 16 | (site & 0xffff) << 8, 3);
-                        put(step, step_length);
-                    }
-                    depth += 1;
-                    let closing_tag = Kind::Leave.tag(site);
-                    open[depth] = Open { start: slot.time, frame: slot.frame, closing_tag };
-                    now = slot.time;
-                }
-            } else if slot.tag % (1 << KIND_BITS) != Kind::Leave as u32 {
-                break;
-            } else if slot.tag == top.closing_tag && slot.frame == top.frame {
-                put(step, step_length);
-                watcher.returned(site, slot.time - top.start);
-                depth -= 1;
-                now = slot.time;
-            } else {
+                (depth, now, rest) = (depth - 1, slot.time, later);
+                continue;
+            }
+
+            let distance = top.frame.wrapping_sub(slot.frame);
+            if distance.wrapping_sub(1) >= LARGEST_PLAIN_FRAME || site >= NEAR_SITES {
                 break;
             }
-            slots.next();
+            if FOLLOWS && depth > 0 && watcher.muted_after(top.site(), top.start).is_some() {
+                break;
+            }
+            rest = later;
+            if FOLLOWS && !watcher.admits(site) {
+                continue;
+            }
+            let (bytes, count) = step(ticks as u32);
+            let place = site as usize % RECENT_SITES;
+            if self.recent[place] == site {
+                put(u32::from(CALL_RECENT) | place as u32 | bytes << 8, 1 + count);
+            } else {
+                (self.recent[place], self.batch_sites[used_count % BATCH]) = (site, site);
+                used_count += 1;
+                put(u32::from(CALL_NEAR) | site >> 16 | (site & 0xffff) << 8, 3);
+                put(bytes, count);
+            }
+            now = slot.time;
+
+            // Most calls make none themselves, and need no place on the stack.
+            let closing_tag = slot.tag + (Kind::Leave as u32 - Kind::Enter as u32);
+            if let [next, later @ ..] = rest
+                && (next.tag, next.frame) == (closing_tag, slot.frame)
+                && let ticks @ ..STEP_LIMIT = next.time.wrapping_sub(now)
+            {
+                let (bytes, count) = step(ticks as u32);
+                put(bytes, count);
+                if FOLLOWS {
+                    watcher.returned(site, ticks);
+                }
+                (now, rest) = (next.time, later);
+            } else {
+                depth += 1;
+                open[depth] = Open { start: now, frame: slot.frame, closing_tag };
+            }
         }
+        self.batch_sites[..used_count].iter().for_each(|&site| watcher.uses(site));
         self.bytes.extend_from_slice(&packed[..length]);
         (self.now, self.depth) = (now, depth);
-        batch.len() - slots.len()
+        batch.len() - rest.len()
     }
 }
 
 /// The bytes of a step of `ticks`, first byte lowest, and their number.
+///
+/// A branch, so that the place of the next byte does not wait for this time to be loaded. Where it is
+/// mispredicted, the step is long, and the program has spent more than that costs.
 #[inline(always)]
 fn step(ticks: u32) -> (u32, usize) {
-    let long = ticks >= 0x80;
-    let two_bytes = u32::from((ticks as u16 | 0x8000).swap_bytes());
-    (std::hint::select_unpredictable(long, two_bytes, ticks), 1 + usize::from(long))
+    if ticks < 0x80 {
+        return (ticks, 1);
+    }
+    std::hint::cold_path();
+    // Without this the compiler takes the branch out again.
+    (u32::from((std::hint::black_box(ticks) as u16 | 0x8000).swap_bytes()), 2)
 }
 
 #[cfg(test)]

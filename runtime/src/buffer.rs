@@ -132,15 +132,22 @@ impl Buffer {
         // SAFETY: the slots are inside the mapping, and only the owner's probes write to them.
         let slots = unsafe { std::slice::from_raw_parts_mut(self.slot(0), cursor.reserved()) };
         let mut poisoned = 0;
-        for slot in slots {
-            if live::is_committed(slot.tag) {
-                slot.tag = 0;
+        let mut clear_one = |slot: &mut Slot| {
+            slot.tag = if live::is_committed(slot.tag) { 0 } else { POISON };
+            poisoned += usize::from(slot.tag == POISON);
+        };
+        let (groups, rest) = slots.as_chunks_mut::<8>();
+        for group in groups {
+            // Less one, only zero and poison are negative.
+            let bits = group.iter().fold(0, |bits, slot| bits | slot.tag.wrapping_sub(1));
+            if bits.cast_signed() >= 0 {
+                *group = Default::default();
             } else {
                 std::hint::cold_path();
-                slot.tag = POISON;
-                poisoned += 1;
+                group.iter_mut().for_each(&mut clear_one);
             }
         }
+        rest.iter_mut().for_each(clear_one);
         self.poisoned = self.poisoned.max(poisoned);
         self.rewind(cursor, sequence);
     }

@@ -77,6 +77,11 @@ impl Watcher for Watch {
     }
 
     #[inline]
+    fn follows_calls(&self) -> bool {
+        self.muting.is_some()
+    }
+
+    #[inline]
     fn returned(&mut self, site: SiteId, ticks: u64) {
         if let Some(muting) = &mut self.muting {
             muting.returned(site, ticks);
