@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rocprof_sys_harness::{Profile, Scratch, Workload};
 
+use crate::call_loop::NO_EXPORT;
 use crate::measure::{Effort, recording_size, seconds};
 use crate::table::{self, Target};
 
@@ -55,9 +56,12 @@ pub fn run(effort: Effort) {
         let short = (rounds / 10).max(1);
         let plain = workload.command(&scratch, &original, short).succeed().cpu_time;
         scratch.remove_outputs();
-        let unmuted =
-            workload.command(&scratch, &rewritten, short).env("ROCPROFSYS_THROTTLE", "off");
-        let added = unmuted.env("ROCPROFSYS_TRACE", "0").succeed().cpu_time.saturating_sub(plain);
+        let unmuted = workload
+            .command(&scratch, &rewritten, short)
+            .envs(NO_EXPORT)
+            .envs([("ROCPROFSYS_THROTTLE", "off"), ("ROCPROFSYS_OUTPUT_PATH", "unmuted")]);
+        let added = unmuted.succeed().cpu_time.saturating_sub(plain);
+        scratch.ours("report").words("--set PROFILE=1 unmuted").succeed();
         compare_with_unmuted(&scratch, name, &muted, added.as_secs_f64());
     }
 }
