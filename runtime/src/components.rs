@@ -100,11 +100,7 @@ pub(crate) fn are_read() -> bool {
 /// As [`thread::record`], with readings after each entry and before each exit.
 pub(crate) fn record(slots: &[Slot]) {
     let Some(chosen) = CHOSEN.get() else { return thread::record(slots) };
-    let uses_io =
-        chosen.iter().any(|&(component, _)| matches!(source_of(component), Some(Source::Io(_))));
-    let io = uses_io.then(read_io).flatten().map(|(io, _)| io);
-    let readings = read(chosen, io);
-
+    let readings = read(chosen);
     let mut all = Vec::with_capacity(slots.len() + readings.len());
     for &slot in slots {
         match Kind::of(slot.tag) {
@@ -118,19 +114,23 @@ pub(crate) fn record(slots: &[Slot]) {
         }
     }
     thread::record(&all);
+}
 
-    // Reading the counters and writing the recording is I/O of this thread, but not the program's.
-    if let Some((before, (mut after, length))) = io.and_then(|before| Some((before, read_io()?))) {
-        after[0] += length;
-        let own = &local::current().own_io;
-        own.set(std::array::from_fn(|index| {
-            own.get()[index].wrapping_add(after[index] - before[index])
-        }));
+/// Runs work of the runtime's whose I/O must not count as the program's.
+pub(crate) fn unobserved<T>(work: impl FnOnce() -> T) -> T {
+    let is_io =
+        |&(component, _): &(Component, _)| matches!(source_of(component), Some(Source::Io(_)));
+    let before = CHOSEN.get().filter(|chosen| chosen.iter().any(is_io)).and_then(|_| program_io());
+    let result = work();
+    if let Some((before, after)) = before.and_then(|before| Some((before, program_io()?))) {
+        add_own_io(difference(after, before));
     }
+    result
 }
 
 /// A file that cannot be opened now gives no reading.
-fn read(chosen: &[(Component, SiteId)], io: Option<Io>) -> Vec<Slot> {
+fn read(chosen: &[(Component, SiteId)]) -> Vec<Slot> {
+    let io = LazyCell::new(program_io);
     let of_process = LazyCell::new(|| usage(libc::RUSAGE_SELF));
     let of_thread = LazyCell::new(|| usage(libc::RUSAGE_THREAD));
     let status = LazyCell::new(|| ProcFile::read(STATUS_FILE));
@@ -140,7 +140,7 @@ fn read(chosen: &[(Component, SiteId)], io: Option<Io>) -> Vec<Slot> {
             Source::OfProcess(field) => field(&of_process).cast_unsigned(),
             Source::OfThread(field) => field(&of_thread).cast_unsigned(),
             Source::Status(line) => status.as_ref()?.number(line)? * 1024,
-            Source::Io(index) => io?[index].wrapping_sub(local::current().own_io.get()[index]),
+            Source::Io(index) => (*io)?[index],
         };
         Some(Slot::value(site, ValueType::Signed, value))
     };
@@ -156,11 +156,23 @@ fn usage(who: std::ffi::c_int) -> libc::rusage {
     }
 }
 
-/// The counters before this reading of them, and the bytes that it read.
-fn read_io() -> Option<(Io, u64)> {
+/// The thread's I/O so far, less the runtime's.
+fn program_io() -> Option<Io> {
+    // The file does not count the reading of itself yet.
+    let own = local::current().own_io.get();
     let file = ProcFile::read(IO_FILE)?;
     let [a, b, c, d] = IO_LINES.map(|line| file.number(line));
-    Some(([a?, b?, c?, d?], file.length as u64))
+    Some(difference([a?, b?, c?, d?], own))
+}
+
+/// It wraps in a forked child, whose counters start again from zero.
+fn difference(from: Io, less: Io) -> Io {
+    std::array::from_fn(|index| from[index].wrapping_sub(less[index]))
+}
+
+fn add_own_io(amounts: Io) {
+    let own = &local::current().own_io;
+    own.set(std::array::from_fn(|index| own.get()[index].wrapping_add(amounts[index])));
 }
 
 /// The start of a file whose lines are `name: number`.
@@ -174,6 +186,7 @@ impl ProcFile {
         let file = rustix::fs::open(path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()?;
         let mut bytes = [0; 4096];
         let length = rustix::io::read(file, &mut bytes).ok()?;
+        add_own_io([length as u64, 0, 0, 0]);
         Some(Self { bytes, length })
     }
 

@@ -13,7 +13,7 @@ use crate::modules::{self, Registry};
 use crate::process::Process;
 use crate::roll::Roll;
 use crate::wiped::WIPED;
-use crate::{console, shelter};
+use crate::{components, console, shelter};
 
 /// A program with more names makes them up as it goes; the rest share [`OVERFLOW`].
 const MAX_NAMES: usize = 1 << 20;
@@ -99,7 +99,8 @@ impl Table {
 /// The site of a name; an empty `category` is `host`. None if the process has no numbers left.
 pub(crate) fn intern(kind: SiteKind, category: &'static str, text: &[u8]) -> Option<SiteId> {
     let key = Key::new(kind, category, &text[..text.len().min(MAX_LENGTH)]);
-    Table::find(&key).or_else(|| shelter::run(|| add(key, &WIPED.registry.lock()))?)
+    Table::find(&key)
+        .or_else(|| shelter::run(|| components::unobserved(|| add(key, &WIPED.registry.lock())))?)
 }
 
 fn add(mut key: Key, registry: &Registry) -> Option<SiteId> {

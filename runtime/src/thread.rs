@@ -12,7 +12,7 @@ use crate::lock::Lock;
 use crate::mapping::{self, Mapping, PAGE};
 use crate::process::Process;
 use crate::sieve::Sieve;
-use crate::{clock, muting, own_stack, threads};
+use crate::{clock, components, muting, own_stack, threads};
 
 /// Blocks wait for more to be appended with, but not past a drain this long after the last append.
 /// That is a second or two, whichever clock counts.
@@ -139,11 +139,11 @@ impl Thread {
     pub(crate) fn push(&self, slots: &[Slot]) {
         let state = &mut *self.state.lock();
         if state.generation != self.process.generation() {
-            self.drain(state);
+            components::unobserved(|| self.drain(state));
         }
         for &slot in slots {
             if !state.buffer.push(self.cursor(), slot) {
-                self.drain(state);
+                components::unobserved(|| self.drain(state));
                 state.buffer.push(self.cursor(), slot);
             }
         }

@@ -61,7 +61,7 @@ pub(crate) fn current() -> Option<&'static Thread> {
     }
     local.set_cursor(None);
     let process = Process::of_memory_or_new()?;
-    let thread = process.threads.lock().attach(process)?;
+    let thread = crate::components::unobserved(|| process.threads.lock().attach(process))?;
     local.set_cursor(Some(thread.cursor()));
     if let Some(&key) = EXIT_KEY.get() {
         // SAFETY: the key exists, and its value only has to be other than null.

@@ -49,6 +49,17 @@ fn an_interval_keeps_every_nth_call_of_each_function() {
 }
 
 #[test]
+fn a_component_that_is_read_in_a_forked_child_starts_from_that_child() {
+    let scratch = rewritten("gcc", "windows.c");
+    let command = scratch.command("./app.inst").arg("fork");
+    command.env("ROCPROFSYS_TIMEMORY_COMPONENTS", "thread_cpu_clock").succeed();
+    let profiles: Vec<_> =
+        scratch.find(r"thread_cpu_clock-\d+\.json").iter().map(Profile::read).collect();
+    assert_eq!(profiles.iter().map(|profile| profile.calls("late")).sum::<u64>(), 1);
+    assert!(profiles.iter().flat_map(|profile| &profile.rows).all(|row| row.sum >= 0.0));
+}
+
+#[test]
 fn components_measure_each_region() {
     let scratch = rewritten("gcc", "resources.c");
     let components = "cpu_clock thread_cpu_clock peak_rss page_rss num_minor_page_faults \

@@ -43,8 +43,9 @@ fn it_preloads_from_a_folder_with_a_blank() {
 #[test]
 fn a_script_or_a_launcher_is_left_alone() {
     let scratch = rewritten("gcc", "calls.c");
-    scratch.write("job", "#!/bin/sh\n./app.inst\n./app\n");
-    scratch.tool("chmod").words("+x job").succeed();
+    scratch.write("text", "#!/bin/sh\n./app.inst\n./app\n");
+    // A file that this process wrote can be busy, while another test's child has not yet run `exec`.
+    scratch.tool("install").words("-m 755 text job").succeed();
     for (words, expected) in
         [("-- ./job", "outer"), (r"-l ^\./app$ -- /usr/bin/env A=B ./app", "app")]
     {

@@ -107,7 +107,8 @@ impl Watch {
         let (calls, mut sites) = self.tally.settle();
         let calls = calls + process.muter.calls.fetch_add(calls, Relaxed);
         let (timebase, elapsed_ns) = time_of(process);
-        let is_over_budget = policy::is_over_budget(calls, elapsed_ns);
+        let is_over_budget =
+            policy::is_over_budget(calls.saturating_mul(cost_of_a_call(process)), elapsed_ns);
         let is_ripe = |site, open_ticks: u64| {
             self.states.existing(site).is_some_and(|state| {
                 let (calls, ticks) = (state.calls.load(Relaxed), state.ticks.load(Relaxed));
@@ -135,6 +136,13 @@ impl Watch {
             mute(process, &ripe);
         }
     }
+}
+
+/// What each call that is counted stands for, in plain calls. Components take system calls, and an
+/// interval leaves out calls whose probes ran all the same.
+fn cost_of_a_call(process: &Process) -> u64 {
+    let readings = if crate::components::are_read() { 100 } else { 1 };
+    readings * u64::from(process.session.settings.instrumentation_interval.get())
 }
 
 /// A `vfork` child does not: they are its parent's.
