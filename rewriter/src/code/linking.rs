@@ -35,9 +35,8 @@ impl<'a> Code<'a> {
             symbols: symbols.collect(),
             ..Contents::default()
         };
-        // Freeing these many blocks takes long, and writing the file leaves a core idle.
-        let garbage = (self.clones, self.pieces);
-        rayon::spawn(|| drop(garbage));
+        // There are so many blocks that freeing them is worth a second core.
+        rayon::join(|| drop(self.clones), || drop(self.pieces));
         Ok(contents)
     }
 

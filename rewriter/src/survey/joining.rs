@@ -14,6 +14,9 @@ use crate::address::OldAddress;
 use crate::input::Input;
 use crate::unwind::{Fde, Frames};
 
+/// How many cold parts may lie between one and its function.
+const MAX_CHAIN: usize = 256;
+
 /// What a part is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -90,7 +93,7 @@ pub(super) fn roles(
     let direct: Vec<Role> = (0..uses.len()).map(|part| joiner.role(part)).collect();
     // A function split in three has a part whose neighbour is a part too.
     let resolve = |mut role| {
-        for _ in 0..4096 {
+        for _ in 0..MAX_CHAIN {
             let Role::PartOf(parent) = role else { return role };
             match direct[parent as usize] {
                 Role::Entry => return role,
@@ -99,7 +102,32 @@ pub(super) fn roles(
         }
         Role::Orphan
     };
-    direct.iter().copied().map(resolve).collect()
+    let mut roles: Vec<_> = direct.iter().copied().map(resolve).collect();
+    adopt_orphans(scan, &mut roles);
+    roles
+}
+
+/// BOLT's warm and cold parts jump to each other, and each may have been taken for the other's
+/// parent. They belong to whichever function jumps to one of them.
+fn adopt_orphans(scan: &Scan, roles: &mut [Role]) {
+    let is_jump = |kind| matches!(kind, LinkKind::Jump | LinkKind::ConditionalJump);
+    let mut open: Vec<_> = (scan.links.iter())
+        .filter(|link| is_jump(link.kind) && roles[link.to as usize] == Role::Orphan)
+        .collect();
+    for _ in 0..MAX_CHAIN {
+        let before = open.len();
+        for link in &open {
+            roles[link.to as usize] = match (roles[link.to as usize], roles[link.from as usize]) {
+                (Role::Orphan, Role::Entry) => Role::PartOf(link.from),
+                (Role::Orphan, inherited) => inherited,
+                (settled, _) => settled,
+            };
+        }
+        open.retain(|link| roles[link.to as usize] == Role::Orphan);
+        if open.len() == before {
+            break;
+        }
+    }
 }
 
 struct Joiner<'a> {
