@@ -1,6 +1,7 @@
 //! Folds events into a call tree. Every call of the run passes through here, so it is tuned.
 
 use rocprof_sys_recording::probe::SiteId;
+use rocprof_sys_recording::records::SiteKind;
 use rocprof_sys_recording::{Entry, Exit, Leaves, Observer, Recording, Stretch, Value};
 
 use super::census::SLICE_BYTES;
@@ -33,7 +34,9 @@ pub fn fold_wall_clock(
     workers: usize,
     progress: &Progress,
 ) -> (Tree, Census) {
-    let start = || Fold::new(shape);
+    let components = recording.sites().filter(|site| site.kind == SiteKind::Component);
+    let components: Vec<_> = components.map(|site| site.id).collect();
+    let start = || Fold { components: components.clone(), ..Fold::new(shape) };
     let folds = parallel::fold(stretches, workers, start, |fold, _, (thread, stretch)| {
         fold.begin_stretch(*thread);
         let time = recording.replay_stretch(stretch, fold);
@@ -72,6 +75,8 @@ pub(super) struct Fold {
     cache: [(u64, NodeId); 1 << CACHE_BITS],
     nodes_when_thinned: usize,
     is_untidy: bool,
+    /// The keys of values that are readings, which the trace does not show.
+    components: Vec<SiteId>,
     thread: u32,
 }
 
@@ -90,6 +95,7 @@ impl Fold {
             cache: [(0, ROOT); _],
             nodes_when_thinned: 0,
             is_untidy: false,
+            components: Vec::new(),
             thread: 0,
         }
     }
@@ -236,7 +242,10 @@ impl Observer for Fold {
         self.tree.stats(node).merge(&stats);
     }
 
-    fn value(&mut self, _key: SiteId, value: Value<'_>) {
+    fn value(&mut self, key: SiteId, value: Value<'_>) {
+        if self.components.contains(&key) {
+            return;
+        }
         let text_bytes = if let Value::Text(text) = value { text.len() as u32 } else { 0 };
         let bytes = &mut self.innermost().annotation_bytes;
         *bytes = bytes.saturating_add(text_bytes).saturating_add(ANNOTATION_BYTES as u32);
