@@ -170,8 +170,7 @@ impl Script {
         records::append_block(&self.mutings, &mut bytes);
         for (&index, slots) in &self.slots {
             let name = if index == 2 { "writer" } else { "app" }.into();
-            Thread { index, tid: self.process.pid + index, name, ..Thread::default() }
-                .append_block(&mut bytes);
+            Thread { index, tid: self.process.pid + index, name }.append_block(&mut bytes);
             let own_stack = OwnStack { low: 8, high: 8 * u64::from(OUTERMOST_FRAME) };
             let mut packer = Packer::new(index, own_stack, START_TICKS);
             for chunk in slots.chunks(self.slots_in_a_block) {
