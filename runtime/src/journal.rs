@@ -30,6 +30,8 @@ pub(crate) struct Journal {
     policy: FillPolicy,
     state: State,
     has_reached_limit: bool,
+    /// A quiet export prints no notes, and a loss must not be silent.
+    is_export_quiet: bool,
     /// The length at which a ring buffer next drops its older half.
     next_turn: u64,
 }
@@ -43,7 +45,16 @@ impl Journal {
         };
         let policy = settings.perfetto_fill_policy;
         let (path, state) = (path.to_owned(), State::Open);
-        Self { path, length: 0, limit, policy, state, has_reached_limit: false, next_turn: limit }
+        Self {
+            path,
+            length: 0,
+            limit,
+            policy,
+            state,
+            has_reached_limit: false,
+            is_export_quiet: settings.verbose < 0,
+            next_turn: limit,
+        }
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -72,6 +83,9 @@ impl Journal {
                  cover only part of the run; ROCPROFSYS_RECORDING_LIMIT_MB raises the limit.",
                 self.limit / MEGABYTE
             );
+            if self.is_export_quiet {
+                console::warn(&text);
+            }
             self.append_record(&Note { text });
         }
     }

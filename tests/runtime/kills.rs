@@ -64,6 +64,38 @@ fn a_recovered_recording_stands_alone() {
 }
 
 #[test]
+fn a_damaged_live_file_gives_what_can_be_read() {
+    /// The first raw slots of the first buffer, its header, and the first blocks after that.
+    const IN_USE: [std::ops::Range<usize>; 3] = [4096..60_000, 135_168..135_200, 135_232..150_000];
+    let scratch = rewritten("endings");
+    let mut running = app(&scratch).arg("wait").env("ROCPROFSYS_TRACE", "off").spawn();
+    running.wait_for_line("waiting");
+    running.signal(libc::SIGKILL);
+    running.finish();
+    let files = [RECORDING, LIVE_FILE].map(|name| scratch.find_one(name));
+    let [recording, live] = files.each_ref().map(|path| std::fs::read(path).unwrap());
+
+    let mut random = fastrand::Rng::with_seed(5);
+    for round in 0..40 {
+        let mut damaged = live.clone();
+        for _ in 0..=round {
+            damaged[random.usize(IN_USE[round % 3].clone())] = random.u8(..);
+        }
+        if round % 10 == 9 {
+            damaged.truncate(random.usize(..damaged.len()));
+        }
+        std::fs::write(&files[0], &recording).unwrap();
+        std::fs::write(&files[1], damaged).unwrap();
+        let run = scratch.ours("report").arg(OUTPUT_FOLDER).run();
+        assert!(matches!(run.status, Status::Exited(0 | 1)), "round {round}: {run}");
+        // Damage among the raw slots spares the two blocks that were packed before them.
+        if round % 3 == 0 && round % 10 != 9 {
+            assert!(scratch.profile().calls("work") >= 8000, "round {round}: {run}");
+        }
+    }
+}
+
+#[test]
 fn without_its_live_file_a_recording_says_that_its_end_is_missing() {
     let scratch = rewritten("endings");
     let mut running = app(&scratch).arg("wait").spawn();

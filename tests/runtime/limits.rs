@@ -23,9 +23,11 @@ fn assert_one_warning(run: &Finished, cause: &str) {
 
 #[test]
 fn the_policy_says_which_end_of_the_run_is_kept() {
-    for (policy, kept) in [("discard", (1, 0)), ("ring_buffer", (0, 1))] {
+    for (policy, kept, verbose) in [("discard", (1, 0), "-1"), ("ring_buffer", (0, 1), "0")] {
         let scratch = rewritten("phases");
-        let command = app(&scratch).env("ROCPROFSYS_RECORDING_LIMIT_MB", "1");
+        let command = app(&scratch)
+            .env("ROCPROFSYS_RECORDING_LIMIT_MB", "1")
+            .env("ROCPROFSYS_VERBOSE", verbose);
         let run = command.env("ROCPROFSYS_PERFETTO_FILL_POLICY", policy).run();
         assert_unharmed(&scratch, &run);
         assert_eq!(run.stderr.matches("reached its limit of 1 MB").count(), 1, "{run}");

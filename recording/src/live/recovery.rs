@@ -14,8 +14,8 @@ use crate::probe::{Kind, SiteId, Slot};
 use crate::reader::{OpenError, Recording};
 use crate::records::{self, Clock, Muting, Record, Recovered};
 
-/// How long the live file of a killed process waits to be recovered.
-const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+/// How long, from its last growth, the live file of a killed process waits to be recovered.
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// What became of the process of a recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

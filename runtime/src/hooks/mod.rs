@@ -84,7 +84,6 @@ pub(crate) fn patch_new(images: &[Image], unloaded: u64) {
 /// definition in an executable comes first. So the runtime learns of a library between its relocation
 /// and its constructors, with no wrapper for `dlopen`, which would change whose run path is searched.
 #[cfg_attr(not(test), unsafe(no_mangle))]
-#[cfg_attr(test, expect(dead_code))]
 extern "C" fn __gmon_start__() {
     if session::current().is_some() {
         shelter::run(|| {

@@ -277,8 +277,8 @@ unsafe fn after_sigaltstack(
     _new: *const libc::stack_t,
     old: *mut libc::stack_t,
 ) -> c_int {
-    // SAFETY: the original has just filled in the structure.
     if result == 0
+        // SAFETY: the original has just filled in the structure.
         && let Some(old) = unsafe { old.as_mut() }
         && old.ss_sp.addr() == SPARE_STACK.load(Ordering::Relaxed)
     {
