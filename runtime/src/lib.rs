@@ -36,6 +36,8 @@ mod live_file;
 mod local;
 mod lock;
 mod mapping;
+#[cfg(not(test))]
+mod memory;
 mod modules;
 mod muting;
 mod names;

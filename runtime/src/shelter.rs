@@ -1,7 +1,7 @@
 //! The shelter: where all of the runtime's slow work runs, unseen by the program.
 //!
 //! Inside it, signals are blocked, the stack is one of the runtime's own, and probes record
-//! nothing, so a call from the runtime into the program's own `memcpy` or `write` is neither counted
+//! nothing, so a call from the runtime into the program's own `syscall` or `write` is neither counted
 //! nor a recursion. On the way out, the registers (general, x87, SSE, AVX, AVX-512), `MXCSR`,
 //! `errno` and the signal mask are as they were. It takes about 120 bytes of the caller's stack.
 //!

@@ -1,5 +1,5 @@
 // The program replaces `malloc` and more of libc, all of it instrumented. The runtime never enters the
-// allocator, whose lock the first event of a thread comes under, and its own calls are not counted.
+// allocator, whose lock the first event of a thread comes under, nor calls this `memcpy`.
 //@ build: gcc -O1
 //@ build: clang -O1
 //@ flags: -pthread -fno-builtin -rdynamic
@@ -7,14 +7,14 @@
 //@ calls: take_from_arena > mark_used = 100000
 //@ calls: main > copy > memcpy = 100000
 //@ parents: memcpy = copy
-//@ stdout: ^reentered 0$
+//@ stdout: ^reentered 0, copied 100000$
 #include "../program.h"
 #include <pthread.h>
 #include <stdio.h>
 
 static _Alignas(16) char arena[8 << 20];
 static size_t used;
-static volatile int is_locked, reentered, is_counting;
+static volatile int is_locked, reentered, is_counting, copies;
 
 CALLED void mark_used(void) { OPAQUE(0); }
 
@@ -35,6 +35,7 @@ CALLED void *calloc(size_t count, size_t size) { return malloc(count * size); }
 CALLED void free(void *block) { OPAQUE(block); }
 
 CALLED void *memcpy(void *to, const void *from, size_t size) {
+    copies++;
     for (size_t i = 0; i < size; i++) ((volatile char *)to)[i] = ((const char *)from)[i];
     return to;
 }
@@ -57,5 +58,5 @@ int main(void) {
     pthread_barrier_wait(&start);
     pthread_join(thread, NULL);
     for (int call = 0; call < MANY_CALLS; call++) copy();
-    printf("reentered %d\n", reentered);
+    printf("reentered %d, copied %d\n", reentered, copies);
 }
