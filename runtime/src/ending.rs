@@ -8,6 +8,7 @@ use rustix::fs::{Mode, OFlags};
 
 use crate::lock::Lock;
 use crate::process::Process;
+use crate::standstill::Standstill;
 use crate::{clock, exporter, local, session, shelter, signal, threads};
 
 /// While an `exec` is under way, other threads may record this much before they wait for it.
@@ -29,12 +30,14 @@ pub(crate) struct Ending {
     pub(crate) dying_thread: AtomicU32,
     /// The thread whose call of `exit` or `_exit` does, or 0.
     pub(crate) exiting_thread: AtomicU32,
+    pub(crate) standstill: Standstill,
 }
 
 impl Ending {
     pub(crate) fn new() -> Self {
-        let (is_suspended, dying_thread, exiting_thread) = Default::default();
-        Self { phase: Lock::new(Phase::Recording), is_suspended, dying_thread, exiting_thread }
+        let (is_suspended, dying_thread, exiting_thread, standstill) = Default::default();
+        let phase = Lock::new(Phase::Recording);
+        Self { phase, is_suspended, dying_thread, exiting_thread, standstill }
     }
 
     /// Seals and exports the recording, unless that is done. `signal` is 0 for other causes.
@@ -135,8 +138,16 @@ pub(crate) fn exit(cause: EndCause) {
         let exiting =
             ending.exiting_thread.compare_exchange(0, tid, Ordering::SeqCst, Ordering::SeqCst);
         // Without the export, there would be no process for these signals to end.
-        signal::discarding_new(|| ending.finish(process, cause, 0));
+        signal::discarding_new(|| {
+            if exiting.is_ok() {
+                ending.standstill.begin(process.pid);
+            }
+            ending.finish(process, cause, 0);
+        });
         let dying = ending.dying_thread.load(Ordering::SeqCst);
+        if dying == 0 {
+            ending.standstill.end();
+        }
         [exiting.unwrap_or_else(|first| first), dying].iter().any(|other| ![0, tid].contains(other))
     });
     // Another thread's exit or signal came first, and the status is its to give.

@@ -50,6 +50,7 @@ mod session;
 mod shelter;
 mod sieve;
 mod signal;
+mod standstill;
 mod thread;
 mod threads;
 mod windows;

@@ -62,6 +62,16 @@ pub(crate) fn unblock(set: u64) {
     };
 }
 
+/// Whether the calling thread blocks `signal`.
+pub(crate) fn is_blocked(signal: c_int) -> bool {
+    let mut set = 0u64;
+    // SAFETY: the call only writes the set.
+    unsafe {
+        libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_BLOCK, 0usize, &raw mut set, SET_SIZE)
+    };
+    set & bit(signal) != 0
+}
+
 /// Sends `signal` to a thread of the process `pid`, or with 0 looks for it. False if there is none.
 pub(crate) fn send(pid: u32, tid: u32, signal: c_int) -> bool {
     // SAFETY: the call takes no pointer.

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include "../program.h"
 #include <assert.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -27,6 +28,36 @@ CALLED int overflow(volatile char *above) {
 
 CALLED void *crash(void *unused) { return (void *)(long)*OPAQUE((volatile int *)NULL); }
 
+CALLED void *terminate(void *unused) {
+    kill(getpid(), SIGTERM);
+    puts("survived");
+    _exit(1);
+}
+
+// Like the workers of many programs, it blocks every signal. It gets a byte only during the export.
+CALLED void *answer_the_export(void *pipe) {
+    char byte;
+    if (read(*(int *)pipe, &byte, 1) == 1) puts("outlived the program");
+    return NULL;
+}
+
+CALLED void *wait_for_signals(void *signals) {
+    for (int number; !sigwait(signals, &number);) printf("invented signal %d\n", number);
+    return NULL;
+}
+
+static void start_bystanders(void) {
+    static sigset_t all, before;
+    static int pipe;
+    pthread_t thread;
+    pipe = open("pipe", O_RDWR);
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_create(&thread, NULL, answer_the_export, &pipe);
+    pthread_create(&thread, NULL, wait_for_signals, &all);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 CALLED void end(const char *way) {
 #define IF(name) if (!strcmp(way, name))
     IF("exit") exit(3);
@@ -44,6 +75,11 @@ CALLED void end(const char *way) {
     IF("crash_in_thread") {
         pthread_t thread;
         pthread_create(&thread, NULL, crash, NULL);
+        pthread_join(thread, NULL);
+    }
+    IF("kill_in_thread") {
+        pthread_t thread;
+        pthread_create(&thread, NULL, terminate, NULL);
         pthread_join(thread, NULL);
     }
     IF("broken_pipe") {
@@ -69,6 +105,7 @@ int main(int count, char **arguments) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     setrlimit(RLIMIT_STACK, &(struct rlimit){1 << 20, 1 << 20});
     for (int call = 0; call < 10000; call++) work();
+    if (count > 2) start_bystanders();
     end(arguments[1]);
     return OPAQUE(0);
 }

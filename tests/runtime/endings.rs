@@ -32,6 +32,7 @@ fn the_program_ends_itself() {
         ("crash", Killed(libc::SIGSEGV)),
         ("handled_crash", Killed(libc::SIGSEGV)),
         ("crash_in_thread", Killed(libc::SIGSEGV)),
+        ("kill_in_thread", Killed(libc::SIGTERM)),
         ("overflow", Killed(libc::SIGSEGV)),
         ("division", Killed(libc::SIGFPE)),
         ("broken_pipe", Killed(libc::SIGPIPE)),
@@ -151,6 +152,20 @@ fn a_signal_during_the_export_does_not_change_the_status() {
     for (way, status) in [("exit", 3), ("_exit", 4)] {
         let run = app(&scratch).arg(way).run();
         assert_eq!((run.status, run.stderr.as_str()), (Status::Exited(status), "sent\n"), "{run}");
+    }
+}
+
+#[test]
+fn other_threads_do_nothing_during_the_export() {
+    use Status::{Exited, Killed};
+    // The pause only gives a thread that still runs the time to show it.
+    let scratch = with_export(Some("echo > pipe && echo sent >&2; /bin/sleep 0.2"));
+    scratch.tool("mkfifo").arg("pipe").succeed();
+    for (way, status) in
+        [("exit", Exited(3)), ("_exit", Exited(4)), ("abort", Killed(libc::SIGABRT))]
+    {
+        let run = app(&scratch).args([way, "with bystanders"]).run();
+        assert_eq!((run.status, &*run.stdout, &*run.stderr), (status, "", "sent\n"), "{run}");
     }
 }
 

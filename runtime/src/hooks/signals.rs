@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use libc::{SIG_DFL, SIG_IGN, siginfo_t};
 use rocprof_sys_recording::records::EndCause;
-use rustix::fs::{Mode, OFlags, RawDir};
+use rustix::time::Timespec;
 
 use super::exits;
 use super::got::Hook;
@@ -132,7 +132,7 @@ extern "C" fn on_fatal_signal(signal: c_int, info: *mut siginfo_t, context: *mut
             ending::wait_for_the_end();
         }
         shelter::run(|| {
-            stop_other_threads(pid, tid, signal);
+            ending.standstill.begin(pid);
             ending.finish(process, EndCause::Signal, signal);
         });
     }
@@ -145,20 +145,6 @@ extern "C" fn on_fatal_signal(signal: c_int, info: *mut siginfo_t, context: *mut
         }
         if let Some(context) = context.as_mut() {
             *(&raw mut context.uc_sigmask).cast::<u64>() &= !signal::bit(signal);
-        }
-    }
-}
-
-/// They would be dead by now, and must not go on during the export. Each waits in the handler above.
-fn stop_other_threads(pid: u32, own_tid: u32, signal: c_int) {
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    let Ok(folder) = rustix::fs::open(c"/proc/self/task", flags, Mode::empty()) else { return };
-    let mut buffer = Vec::with_capacity(8192);
-    let mut entries = RawDir::new(folder, buffer.spare_capacity_mut());
-    while let Some(Ok(entry)) = entries.next() {
-        let tid = entry.file_name().to_str().ok().and_then(|name| name.parse().ok());
-        if let Some(tid) = tid.filter(|&tid| tid != own_tid) {
-            signal::send(pid, tid, signal);
         }
     }
 }
@@ -229,6 +215,36 @@ around! {
         ((signal: c_int, handler: usize) -> usize),
     c"sigaltstack" => after_sigaltstack
         ((new: *const libc::stack_t, old: *mut libc::stack_t) -> c_int),
+    c"kill" => after_kill ((target: c_int, signal: c_int) -> c_int),
+    c"killpg" => after_killpg ((group: c_int, signal: c_int) -> c_int),
+}
+
+/// A thread that sends its own process a fatal signal does not come back. With a handler it would,
+/// and race with the thread that the kernel chose for that.
+fn after_kill(result: c_int, target: c_int, signal: c_int) -> c_int {
+    /// Another thread's `sigwait` may have taken the signal instead.
+    const LONGEST_WAIT: Timespec = Timespec { tv_sec: 5, tv_nsec: 0 };
+    // SAFETY: the call takes no argument. It gives 0 for a group outside the pid namespace.
+    let own_group = || unsafe { libc::syscall(libc::SYS_getpgrp) } as c_int;
+    let is_hit = || match target {
+        1.. => target.cast_unsigned() == process::own_pid(),
+        0 => true,
+        -1 => false,
+        _ => target == -own_group(),
+    };
+    if result == 0
+        && is_fatal(signal)
+        && is_hit()
+        && Action::of(signal).handler == fatal_handler()
+        && !signal::is_blocked(signal)
+    {
+        let _ = rustix::thread::nanosleep(&LONGEST_WAIT);
+    }
+    result
+}
+
+fn after_killpg(result: c_int, group: c_int, signal: c_int) -> c_int {
+    after_kill(result, group.wrapping_neg(), signal)
 }
 
 /// # Safety
