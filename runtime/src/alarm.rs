@@ -9,12 +9,13 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use rustix::thread::{NanosleepRelativeResult, futex};
+use rustix::io::Errno;
+use rustix::thread::futex;
 use rustix::time::Timespec;
 
-use crate::local;
 use crate::mapping::{Mapping, PAGE};
 use crate::process::Process;
+use crate::{local, signal};
 
 const STACK_SIZE: usize = 256 << 10;
 
@@ -24,6 +25,9 @@ struct Job {
     process: &'static Process,
     /// The kernel clears it once the thread has left its stack.
     tid: AtomicU32,
+    /// The same id, which stays.
+    lasting_tid: AtomicU32,
+    is_hurried: AtomicU32,
 }
 
 /// Holds the memory of the last thread.
@@ -42,7 +46,8 @@ impl Alarm {
         // The stack, zeros for the thread-local storage that we touch, and a thread control block.
         let thread_pointer = (STACK_SIZE + used_local_storage()).next_multiple_of(PAGE);
         let Ok(memory) = Mapping::anonymous(thread_pointer + PAGE) else { return false };
-        let job = Box::new(Job { wait, work, process, tid: AtomicU32::new(0) });
+        let (tid, lasting_tid, is_hurried) = Default::default();
+        let job = Box::new(Job { wait, work, process, tid, lasting_tid, is_hurried });
         // Valgrind takes no other set of flags for a thread.
         let flags = libc::CLONE_VM
             | libc::CLONE_FS
@@ -62,8 +67,23 @@ impl Alarm {
             block.cast::<[*mut u8; 3]>().write([block, std::ptr::null_mut(), block]);
             libc::clone(run, stack.cast(), flags, argument, tid, block, tid)
         };
+        job.lasting_tid.store(result.max(0).cast_unsigned(), Ordering::Relaxed);
         self.0 = Some((job, memory));
         result > 0
+    }
+
+    /// Has the work done now, and waits until the kernel no longer counts the thread.
+    pub(crate) fn ring_now(mut self) {
+        const PAUSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000 };
+        const MOST_PAUSES: usize = 50_000;
+        let Some((job, _)) = &self.0 else { return };
+        let (pid, tid) = (job.process.pid, job.lasting_tid.load(Ordering::Relaxed));
+        job.is_hurried.store(1, Ordering::Release);
+        let _ = futex::wake(&job.is_hurried, futex::Flags::PRIVATE, 1);
+        self.join();
+        for _ in (0..MOST_PAUSES).take_while(|_| tid != 0 && signal::send(pid, tid, 0)) {
+            let _ = rustix::thread::nanosleep(&PAUSE);
+        }
     }
 
     fn join(&mut self) {
@@ -97,11 +117,9 @@ extern "C" fn run(job: *mut c_void) -> c_int {
     let job = unsafe { &*job.cast::<Job>() };
     local::current().set_inside(true);
     let _ = rustix::thread::set_name(c"rocprof-sys");
-    let mut left =
-        Timespec::try_from(job.wait).unwrap_or(Timespec { tv_sec: i64::MAX, tv_nsec: 0 });
-    while let NanosleepRelativeResult::Interrupted(rest) = rustix::thread::nanosleep(&left) {
-        left = rest;
-    }
+    let time = Timespec::try_from(job.wait).unwrap_or(Timespec { tv_sec: i64::MAX, tv_nsec: 0 });
+    let sleep = || futex::wait(&job.is_hurried, futex::Flags::PRIVATE, 0, Some(&time));
+    while matches!(sleep(), Ok(()) | Err(Errno::INTR)) {}
     // With a table of its own, this thread takes no descriptor number that the program counts on.
     // SAFETY: the call leaves the program's table as it is. Before Linux 5.9 it does nothing.
     unsafe { libc::syscall(libc::SYS_close_range, 0, u32::MAX, libc::CLOSE_RANGE_UNSHARE) };

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -87,6 +88,15 @@ int main(int argc, char **argv) {
         after_the_recheck();
     } else if (!strcmp(scene, "kill")) {
         raise(SIGKILL);
+    } else if (!strcmp(scene, "privileges")) {
+        // Neither call changes anything, and it does not matter if the system refuses them.
+        printf("threads: %d", count_threads());
+        sink = setuid(getuid());
+        printf(" %d,", count_threads());
+        rounds((void *)ROUNDS);
+        printf(" %d", count_threads());
+        sink = unshare(0);
+        printf(" %d\n", count_threads());
     } else if (!strcmp(scene, "count_threads")) {
         printf("libc sees one thread: %d, threads: %d\n", __libc_single_threaded, count_threads());
     }

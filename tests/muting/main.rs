@@ -113,6 +113,14 @@ fn libc_still_sees_one_thread_and_without_rechecks_there_is_no_other() {
 }
 
 #[test]
+fn the_runtimes_thread_is_gone_for_a_change_of_user_or_namespace_and_muting_goes_on() {
+    let scratch = rewritten("");
+    let run = app(&scratch, "privileges").succeed();
+    assert_eq!(run.stdout, "threads: 2 1, 2 1\n");
+    assert_eq!(scratch.profile().calls("slow"), 4 * ROUNDS);
+}
+
+#[test]
 fn loops_are_muted_with_their_function() {
     let scratch = rewritten("-l");
     app(&scratch, "").env("ROCPROFSYS_THROTTLE", "on").succeed();

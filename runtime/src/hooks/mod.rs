@@ -5,6 +5,7 @@ mod counter;
 mod exits;
 mod fork;
 mod got;
+mod privileges;
 mod signals;
 pub(crate) mod vfork;
 
@@ -51,7 +52,7 @@ use before;
 
 fn all(session: &Session) -> Vec<&'static Hook> {
     let signals = if session.settings.enable_signal_handler { signals::HOOKS } else { &[] };
-    [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, signals]
+    [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS, signals]
         .into_iter()
         .flatten()
         .collect()

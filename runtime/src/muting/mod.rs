@@ -241,6 +241,13 @@ fn recheck(process: &'static Process) {
     }
 }
 
+/// Brings the next recheck forward, so that the process has no thread that waits for it.
+pub(crate) fn recheck_now(process: &Process) {
+    // The recheck locks the ledger.
+    let alarm = std::mem::take(&mut process.muter.ledger.lock().alarm);
+    alarm.ring_now();
+}
+
 /// Takes over the sites that the parent of a new child had muted.
 pub(crate) fn inherit(process: &'static Process) {
     if !HAS_MUTED.load(Relaxed) {
