@@ -4,4 +4,5 @@ mod command_line;
 mod damage;
 mod profile;
 mod script;
+mod stored;
 mod trace;
