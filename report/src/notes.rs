@@ -24,7 +24,9 @@ pub fn of(run: &Run) -> Vec<String> {
 
 /// The notes on data that was lost by accident, which even a quiet run prints.
 pub fn losses(run: &Run) -> Vec<String> {
-    [damage, gaps, unreadable].iter().filter_map(|note| note(run)).collect()
+    let lost_end = ending(run).filter(|_| run.state == State::TailMissing);
+    let others = [damage, gaps, unreadable].into_iter().filter_map(|note| note(run));
+    lost_end.into_iter().chain(others).collect()
 }
 
 fn ending(run: &Run) -> Option<String> {

@@ -43,20 +43,49 @@ impl Outputs {
         path: &Path,
         fill: impl FnOnce(&mut Sink) -> io::Result<T>,
     ) -> Result<T, Error> {
+        self.write_beside_others(format, key, path, |_| true, fill).map(|(filled, _)| filled)
+    }
+
+    /// The same, but it replaces only a file that `is_own`. Past any other, the name gains `_2`, `_3`
+    /// and so on. Also gives the path that was taken.
+    pub fn write_beside_others<T>(
+        &mut self,
+        format: Format,
+        key: &'static str,
+        path: &Path,
+        is_own: impl Fn(&Path) -> bool,
+        fill: impl FnOnce(&mut Sink) -> io::Result<T>,
+    ) -> Result<(T, PathBuf), Error> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let partial = path.with_file_name(format!(".{name}.{}.partial", std::process::id()));
         let result = create(&partial).and_then(|file| {
             let mut sink = BufWriter::with_capacity(1 << 16, file);
             let filled = fill(&mut sink)?;
             drop(sink.into_inner()?);
-            fs::rename(&partial, path).map(|()| filled)
+            let path = claim(path, is_own)?;
+            fs::rename(&partial, &path).map(|()| (filled, path))
         });
-        match result {
-            Ok(_) => self.files.push(Listed { format, key, path: path.to_owned() }),
+        match &result {
+            Ok((_, path)) => self.files.push(Listed { format, key, path: path.clone() }),
             Err(_) => drop(fs::remove_file(&partial)),
         }
         result.map_err(|error| Error::Write(path.to_owned(), error))
     }
+}
+
+/// Creating the file settles a race between two exports, on any file system.
+fn claim(wanted: &Path, is_own: impl Fn(&Path) -> bool) -> io::Result<PathBuf> {
+    let [stem, extension] = [wanted.file_stem(), wanted.extension()].map(Option::unwrap_or_default);
+    let (mut path, mut attempt) = (wanted.to_owned(), 1);
+    while !is_own(&path) {
+        match File::create_new(&path) {
+            Ok(_) => break,
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
+            Err(error) => return Err(error),
+        }
+        path.set_file_name(format!("{}_{attempt}.{}", stem.display(), extension.display()));
+    }
+    Ok(path)
 }
 
 fn create(path: &Path) -> io::Result<File> {

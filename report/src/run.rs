@@ -90,6 +90,10 @@ impl Run {
     fn open(path: &Path, request: &Request) -> Result<Self, Error> {
         let (recording, state) = live::open(path)?;
         let mut settings = Settings::from_stored(&recording.process().settings);
+        // A quiet run spares the program's stderr. Whoever types the command wants its answer.
+        if !request.is_at_exit {
+            settings.verbose = settings.verbose.max(0);
+        }
         for (definition, value) in &request.settings {
             settings.set(definition, value).ok();
         }

@@ -49,11 +49,20 @@ fn a_folder_is_searched_and_one_bad_recording_does_not_stop_the_others() {
 
 #[test]
 fn a_quiet_run_prints_nothing_and_a_second_export_gives_the_same_bytes() {
-    let (scratch, finished) = Script::example().set("VERBOSE", "-1").report("");
+    let (scratch, finished) = Script::example().set("VERBOSE", "-1").report("--at-exit");
     assert_eq!(finished.stderr, "");
     let contents =
         || scratch.find(".*").iter().map(|file| std::fs::read(file).unwrap()).collect::<Vec<_>>();
     let first = contents();
-    scratch.ours("report").arg("out").succeed();
+    assert_has(&scratch.ours("report").arg("out").succeed().stderr, "trace: out/perfetto-trace");
     assert!(first.len() == 6 && contents() == first);
+}
+
+#[test]
+fn a_quiet_report_still_says_that_the_end_is_missing() {
+    let mut script = Script::example();
+    script.ends = false;
+    let (_, finished) = script.report("--set VERBOSE=-1");
+    assert_eq!(finished.stderr.lines().count(), 1, "{finished}");
+    assert_has(&finished.stderr, "its last events are missing");
 }

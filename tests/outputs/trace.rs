@@ -159,3 +159,24 @@ fn perfetto_file_names_the_trace() {
     let (scratch, _) = Script::example().set("PERFETTO_FILE", "elsewhere/run.pftrace").report("");
     assert_eq!(Trace::open(scratch.path("elsewhere/run-4711.pftrace")).slices("dot"), 1);
 }
+
+#[test]
+fn a_trace_outside_the_output_folder_replaces_only_that_of_its_own_run() {
+    let scratch = Scratch::new();
+    for (host, function) in [("one", "early"), ("two", "second"), ("one", "first")] {
+        let mut script = Script::new();
+        script.process.host = host.into();
+        script.set("PERFETTO_FILE", "shared/run.proto").call(function, MILLISECOND);
+        let recording = scratch.write(format!("{host}/recording-0.rocprofsys"), script.bytes());
+        scratch.ours("report").arg(recording).succeed();
+    }
+    let traces = scratch.find(r".*\.proto.*");
+    assert_eq!(
+        traces,
+        ["run-0.proto", "run-0_2.proto"].map(|name| scratch.path("shared").join(name))
+    );
+    for (trace, function) in traces.into_iter().zip(["first", "second"]) {
+        assert_eq!(Trace::open(trace).slices(function), 1);
+    }
+    assert_has(&scratch.read("two/metadata-0.json"), "shared/run-0_2.proto");
+}

@@ -8,8 +8,9 @@ mod slices;
 mod tracks;
 
 use std::collections::BTreeMap;
-use std::io::{self, Seek, Write};
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
 
 use self::packets::Packets;
 use self::sieve::Sieved;
@@ -27,10 +28,13 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     if !run.settings.trace {
         return Ok(());
     }
-    let path = path(run);
-    let (notes, bytes) = outputs.write(Format::Protobuf, "perfetto", &path, |sink| {
-        let mut head = Vec::new();
-        tracks::describe_process(run, &mut head);
+    let mut identity = Vec::new();
+    tracks::describe_process(run, &mut identity);
+    // The names beside a recording are that run's. Any other folder may hold the traces of other runs.
+    let is_shared = run.settings.perfetto_file.contains('/');
+    let is_own = |path: &Path| !is_shared || starts_with(path, &identity);
+    let fill = |sink: &mut Sink| {
+        let mut head = identity.clone();
         tracks::muting(run, &mut head);
         sink.write_all(&head)?;
         let shortest = shortest_slice(run, head.len() as u64);
@@ -39,11 +43,21 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         tracks::notes(run, run.notes.iter().chain(&notes), &mut tail);
         sink.write_all(&tail)?;
         Ok((notes, sink.stream_position()?))
-    })?;
+    };
+    let ((notes, bytes), path) =
+        outputs.write_beside_others(Format::Protobuf, "perfetto", &path(run), is_own, fill)?;
     outputs.notes.extend(notes);
     let (path, size) = (path.display(), size(bytes));
     outputs.pointers.push(format!("trace: {path} ({size}; open it at https://ui.perfetto.dev)"));
     Ok(())
+}
+
+fn starts_with(path: &Path, expected: &[u8]) -> bool {
+    let mut found = vec![0; expected.len()];
+    // Opening a pipe would wait for a writer.
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut found)).is_ok()
+        && found == expected
 }
 
 /// The trace of a window has the window in its name, and leaves that of the whole run alone.
