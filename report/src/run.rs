@@ -100,8 +100,8 @@ impl Run {
         let mut names = OutputNames::of_recording(path);
         if let Some(folder) = &request.folder {
             names = names.in_folder(folder);
-            let trace = Path::new(&settings.perfetto_file).file_name().unwrap_or_default();
-            settings.perfetto_file = trace.to_string_lossy().into_owned();
+            let trace = settings.perfetto_file.rsplit('/').next().unwrap_or_default();
+            settings.perfetto_file = trace.to_owned();
         }
         Ok(Self {
             path: path.to_owned(),

@@ -59,7 +59,10 @@ impl OutputNames {
 
     /// The path of the Perfetto trace. `PERFETTO_FILE` can put it in a folder that does not exist yet.
     pub fn trace(&self, settings: &Settings) -> PathBuf {
-        let wanted = Path::new(&settings.perfetto_file);
+        let is_folder = settings.perfetto_file.ends_with('/');
+        let wanted =
+            format!("{}{}", settings.perfetto_file, if is_folder { "perfetto-trace" } else { "" });
+        let wanted = Path::new(&wanted);
         let name =
             wanted.file_stem().map_or("perfetto-trace".into(), |stem| stem.to_string_lossy());
         let extension = wanted.extension().map_or("proto".into(), |end| end.to_string_lossy());

@@ -35,7 +35,7 @@ pub const PLACEHOLDERS: &[(&str, &str)] = &[
     ("%m", "Short for %argt_hash%"),
 ];
 
-/// `template` with its placeholders filled in. What they expand to is not expanded again.
+/// `template` with its placeholders and a leading `~` filled in. What they expand to is not expanded again.
 pub fn expand(template: &str, process: &Process, settings: &Settings) -> String {
     expand_noting_unknown(template, process, settings).0
 }
@@ -49,6 +49,12 @@ pub(crate) fn expand_noting_unknown(
     let values = Values { process, settings };
     let (mut expanded, mut remarks) = (String::new(), Vec::new());
     let mut rest = template;
+    // No shell has seen a config file, and a folder that is named `~` is dangerous to remove.
+    if (template == "~" || template.starts_with("~/"))
+        && let Some(home) = process.environment.get("HOME").filter(|home| !home.is_empty())
+    {
+        (expanded, rest) = (home.to_owned(), &template[1..]);
+    }
     while let Some(start) = rest.find(['%', '$']) {
         expanded.push_str(&rest[..start]);
         rest = &rest[start..];

@@ -1,6 +1,7 @@
 //! The trace, as Perfetto's own trace processor reads it.
 
 use rocprof_sys_harness::{Scratch, Trace};
+use rocprof_sys_recording::block::FILE_HEADER;
 use rocprof_sys_recording::probe::{Kind, ValueType};
 
 use crate::script::{MILLISECOND, START_NS, Script, assert_has};
@@ -179,4 +180,15 @@ fn a_trace_outside_the_output_folder_replaces_only_that_of_its_own_run() {
         assert_eq!(Trace::open(trace).slices(function), 1);
     }
     assert_has(&scratch.read("two/metadata-0.json"), "shared/run-0_2.proto");
+}
+
+#[test]
+fn a_trace_never_replaces_the_recording() {
+    let (scratch, _) = Script::example().set("PERFETTO_FILE", "recording.rocprofsys").report("");
+    assert!(
+        std::fs::read(scratch.path("out/recording-4711.rocprofsys"))
+            .unwrap()
+            .starts_with(FILE_HEADER)
+    );
+    assert_eq!(Trace::open(scratch.path("out/recording-4711_2.rocprofsys")).slices("dot"), 1);
 }

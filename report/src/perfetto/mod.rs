@@ -12,6 +12,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use rocprof_sys_settings::Settings;
+
 use self::packets::Packets;
 use self::sieve::Sieved;
 use self::slices::{DEEPEST_SLICE, Dropped, Slices};
@@ -30,9 +32,9 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     }
     let mut identity = Vec::new();
     tracks::describe_process(run, &mut identity);
-    // The names beside a recording are that run's. Any other folder may hold the traces of other runs.
-    let is_shared = run.settings.perfetto_file.contains('/');
-    let is_own = |path: &Path| !is_shared || starts_with(path, &identity);
+    // The usual name is this run's alone. One that the user chose may be that of any other file.
+    let is_usual = run.settings.perfetto_file == Settings::default().perfetto_file;
+    let is_own = |path: &Path| is_usual || starts_with(path, &identity);
     let fill = |sink: &mut Sink| {
         let mut head = identity.clone();
         tracks::muting(run, &mut head);

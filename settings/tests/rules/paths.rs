@@ -17,6 +17,7 @@ fn placeholders_expand_as_upstreams_do() {
         ("SLURM_PROCID", "2"),
         ("SLURM_NTASKS", "8"),
         ("X", "%pid%"),
+        ("HOME", "/home/100%p"),
     ];
     let (serial, rank) = (process(folder.path(), &[]), process(folder.path(), &slurm));
     let settings =
@@ -35,6 +36,8 @@ fn placeholders_expand_as_upstreams_do() {
             "$cfg{ROCPROFSYS_TIMEMORY_COMPONENTS} %cfg{use_pid}%",
             "wall_clock-peak_rss true",
         ),
+        (&rank, "~/%r/~", "/home/100%p/2/~"),
+        (&rank, "~other", "~other"),
         (&serial, "100% $5 %ranks% é%", "100% $5 %ranks% é%"),
     ] {
         assert_eq!(expand(template, process, &settings), expected);
@@ -67,4 +70,5 @@ fn a_trace_file_with_a_folder_leaves_the_output_path() {
     assert_eq!(trace(""), Path::new("/out/p-perfetto-trace-3.proto"));
     assert_eq!(trace("%tag%.pftrace"), Path::new("/out/p-app-3.pftrace"));
     assert_eq!(trace("traces/t"), Path::new("/job/traces/t-3.proto"));
+    assert_eq!(trace("traces/"), Path::new("/job/traces/perfetto-trace-3.proto"));
 }
