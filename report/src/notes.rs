@@ -2,16 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use rocprof_sys_recording::coverage;
 use rocprof_sys_recording::live::State;
-use rocprof_sys_recording::records::{EndCause, Note, SiteKind};
+use rocprof_sys_recording::records::{Clock, EndCause, Note, SiteKind};
+use rocprof_sys_settings::Mode;
 
 use crate::run::Run;
 use crate::wording::{counted, size, some_of};
 
 pub fn of(run: &Run) -> Vec<String> {
     let kinds = [
-        ending, damage, gaps, unreadable, clock, nameless, muted, windows, interval, strays,
+        ending,
+        damage,
+        gaps,
+        unreadable,
+        clock,
+        nameless,
+        muted,
+        windows,
+        interval,
+        strays,
         unended,
+        never_started,
+        no_counters,
     ];
     let mut notes: Vec<String> = kinds.iter().filter_map(|note| note(run)).collect();
     for Note { text } in run.recording.records() {
@@ -116,6 +129,31 @@ fn windows(run: &Run) -> Option<String> {
         "Only the calls that began in the trace windows were recorded, each up to its window's end."
             .to_owned()
     })
+}
+
+fn never_started(run: &Run) -> Option<String> {
+    let is_empty = run.window.is_none() && !run.tree.nodes.iter().any(|node| node.is_call());
+    (is_empty && !run.settings.init_enabled && !is_forked(run)).then(|| {
+        "No call was recorded: with ROCPROFSYS_INIT_ENABLED off, that begins only at \
+         rocprofsys_user_start_trace."
+            .to_owned()
+    })
+}
+
+/// A forked child counts in its parent's file.
+fn no_counters(run: &Run) -> Option<String> {
+    let is_wanted = run.settings.mode == Mode::Coverage && run.settings.use_code_coverage;
+    let has_counters = || run.path.with_extension(coverage::FILE_EXTENSION).exists();
+    (is_wanted && !is_forked(run) && !has_counters()).then(|| {
+        "The mode is coverage, but the run left no counters; rewrite the program with \
+         rocprof-sys-instrument --coverage."
+            .to_owned()
+    })
+}
+
+/// A child's first reading of the clock is that of the process that loaded the runtime.
+fn is_forked(run: &Run) -> bool {
+    run.recording.records::<Clock>().next().is_some_and(|first| first.ticks < run.start_time())
 }
 
 fn strays(run: &Run) -> Option<String> {

@@ -237,6 +237,12 @@ impl Resolved {
                 "{PREFIX}ENABLE_CATEGORIES and {PREFIX}DISABLE_CATEGORIES are both set; use one"
             )));
         }
+        let mut components = self.settings.timemory_components.iter();
+        if !self.settings.profile && components.any(|component| component.is_read_at_run_time()) {
+            self.warn(format!(
+                "{PREFIX}TIMEMORY_COMPONENTS has no effect, because the profile is turned off"
+            ));
+        }
         for name in ["OUTPUT_PATH", "OUTPUT_PREFIX", "PERFETTO_FILE", "TMPDIR"] {
             let given =
                 Definition::named(name).and_then(|setting| self.settings.given_text(setting));

@@ -39,6 +39,22 @@ fn only_calls_in_a_window_are_recorded() {
 }
 
 #[test]
+fn a_run_that_its_settings_leave_without_results_says_why_and_only_once() {
+    let scratch = rewritten("gcc", "windows.c");
+    for (setting, value, reason) in [
+        (
+            "ROCPROFSYS_MODE",
+            "coverage",
+            "rewrite the program with rocprof-sys-instrument --coverage",
+        ),
+        ("ROCPROFSYS_INIT_ENABLED", "off", "begins only at rocprofsys_user_start_trace"),
+    ] {
+        let run = scratch.command("./app.inst").arg("fork").env(setting, value).succeed();
+        assert_eq!(run.stderr.matches(reason).count(), 1, "{run}");
+    }
+}
+
+#[test]
 fn an_interval_keeps_every_nth_call_of_each_function() {
     let scratch = rewritten("gcc", "calls.c");
     scratch.command("./app.inst").env("ROCPROFSYS_INSTRUMENTATION_INTERVAL", "4").succeed();

@@ -1,5 +1,6 @@
 //! The functions of libc that the runtime must know of: those that end the program, start a child in
-//! its memory, or change how it takes signals. Each hook goes on to the original.
+//! its memory, change how it takes signals, or need it to have no thread of ours. Each hook goes on
+//! to the original.
 
 mod counter;
 mod exits;

@@ -96,6 +96,9 @@ fn a_setting_without_effect_says_so() {
         ["warning: ROCPROFSYS_PERFETTO_BACKEND=system is not supported yet, and has no effect"]
     );
     assert!(said(&resolved(&[("ROCPROFSYS_THREAD_POOL_SIZE", "4")]))[0].contains("is not needed"));
+    let unread = [("ROCPROFSYS_PROFILE", "off"), ("ROCPROFSYS_TIMEMORY_COMPONENTS", "peak_rss")];
+    assert!(said(&resolved(&unread))[0].contains("because the profile is turned off"));
+    assert!(said(&resolved(&unread[..1])).is_empty());
     assert!(
         said(&resolved(&[("ROCPROFSYS_MODE", "sampling")]))[0]
             .contains("sampling is not supported yet")
