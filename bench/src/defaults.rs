@@ -6,7 +6,7 @@ use std::path::Path;
 use rocprof_sys_harness::{Profile, Scratch, Workload};
 
 use crate::call_loop::NO_EXPORT;
-use crate::measure::{Effort, recording_size, seconds};
+use crate::measure::{Effort, recording_size, seconds, side_by_side};
 use crate::table::{self, Target};
 
 const LONG_RUN_SECONDS: f64 = 10.0;
@@ -16,7 +16,7 @@ const WEIGHTY_CALL_SECONDS: f64 = 10e-6;
 
 pub fn run(effort: Effort) {
     let workloads = [
-        (Workload::Python, 500),
+        (Workload::Python, 350),
         (Workload::Cc1plus, 32),
         (Workload::DuckDb, 120),
         (Workload::Hpcc { ranks: 2 }, 700),
@@ -25,24 +25,17 @@ pub fn run(effort: Effort) {
         let scratch = Scratch::new();
         let original = workload.original();
         let (rewritten, _) = workload.instrument(&scratch, "", "rewritten");
-        let time = |file: &Path, rounds: u32| {
-            scratch.remove_outputs();
-            seconds(workload.command(&scratch, file, rounds))
-        };
-
         let mut rounds = effort.pick(1, rounds);
-        let mut plain = time(&original, rounds);
-        while plain < effort.pick(0.0, LONG_RUN_SECONDS) {
+        let [plain, ours] = loop {
+            let [plain, ours] = times(effort, workload, &scratch, [&original, &rewritten], rounds);
+            if plain >= effort.pick(0.0, LONG_RUN_SECONDS) {
+                break [plain, ours];
+            }
             rounds = (f64::from(rounds) * 1.15 * LONG_RUN_SECONDS / plain).ceil() as u32;
-            plain = time(&original, rounds);
-        }
-        let mut ours = time(&rewritten, rounds);
-        if effort == Effort::Full {
-            plain = plain.min(time(&original, rounds));
-            ours = ours.min(time(&rewritten, rounds));
-        }
+        };
         let name = workload.name();
-        let measured = format!("{ours:.2} and {plain:.2} s");
+        let unit = if has_one_thread(workload) { "s of CPU" } else { "s" };
+        let measured = format!("{ours:.2} and {plain:.2} {unit}");
         table::judged(
             format!("{name}: time, to the original"),
             measured,
@@ -63,6 +56,29 @@ pub fn run(effort: Effort) {
         let added = unmuted.succeed().cpu_time.saturating_sub(plain);
         scratch.ours("report").words("--set PROFILE=1 unmuted").succeed();
         compare_with_unmuted(&scratch, name, &muted, added.as_secs_f64());
+    }
+}
+
+fn has_one_thread(workload: Workload) -> bool {
+    matches!(workload, Workload::Python | Workload::Cc1plus)
+}
+
+/// Leaves the outputs of a run of the second file.
+fn times(
+    effort: Effort,
+    workload: Workload,
+    scratch: &Scratch,
+    files: [&Path; 2],
+    rounds: u32,
+) -> [f64; 2] {
+    let command = |file| {
+        scratch.remove_outputs();
+        workload.command(scratch, file, rounds)
+    };
+    if has_one_thread(workload) {
+        side_by_side(files.map(command))
+    } else {
+        effort.best_of(2, [&|| seconds(command(files[0])), &|| seconds(command(files[1]))])
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rocprof_sys_harness::{Scratch, Workload};
 
-use crate::measure::{Effort, seconds};
+use crate::measure::{Effort, median_pair};
 use crate::table::{self, Target};
 
 pub fn run(effort: Effort) {
@@ -18,18 +18,19 @@ pub fn run(effort: Effort) {
             scratch.remove_outputs();
             workload.command(&scratch, file, effort.pick(1, rounds))
         };
-        let off = || seconds(command(&traced).env("ROCPROFSYS_ENABLED", "0"));
-        let [plain, off, coverage] = effort
-            .best_of(3, [&|| seconds(command(&original)), &off, &|| seconds(command(&covered))]);
+        let repeats = effort.pick(1, 3);
+        let off = || [command(&original), command(&traced).env("ROCPROFSYS_ENABLED", "0")];
+        let off = median_pair(repeats, off);
+        let coverage = median_pair(repeats, || [command(&original), command(&covered)]);
         scratch.find_one(r"coverage(-.*)?\.json");
 
-        for (what, time, limit) in
+        for (what, [plain, time], limit) in
             [("recording off", off, 1.05), ("basic-block coverage, report included", coverage, 1.5)]
         {
             let name = format!("{}: {what}, to the original", workload.name());
             table::judged(
                 name,
-                format!("{time:.2} and {plain:.2} s"),
+                format!("{time:.2} and {plain:.2} s of CPU"),
                 time / plain,
                 "x",
                 Target::AtMost(limit),
