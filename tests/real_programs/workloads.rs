@@ -1,8 +1,9 @@
 //! With every function instrumented and none muted, real programs give the same results.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use rocprof_sys_harness::{Scratch, Workload, instrumented_functions};
+use rocprof_sys_harness::{Profile, Row, Scratch, Workload, instrumented_functions};
 
 /// Returns the folder with the rewritten program's outputs, and the result that both gave.
 fn compare(workload: Workload, rounds: u32, flags: &str) -> (Scratch, String) {
@@ -21,6 +22,14 @@ fn compare(workload: Workload, rounds: u32, flags: &str) -> (Scratch, String) {
     (scratch, found)
 }
 
+/// In a program with no exception or `longjmp`, a call that seems unwound has lost its exit probe.
+fn assert_every_call_returned(profile: &Profile) {
+    let unwound =
+        profile.rows.iter().filter(|row| row.json["unwound"].as_u64().is_some_and(|n| n > 0));
+    let names: BTreeSet<&str> = unwound.map(Row::name).collect();
+    assert!(names.is_empty(), "these lost their exits: {names:?}");
+}
+
 const NO_TRACE: &str = "--env ROCPROFSYS_TRACE=0";
 
 #[test]
@@ -30,20 +39,25 @@ fn python_with_debug_information() {
     let profile = scratch.profile();
     assert_eq!(profile.calls("main > Py_BytesMain > pymain_main > Py_RunMain"), 1);
     assert_eq!(profile.calls("zlib_crc32"), 1);
+    assert_every_call_returned(&profile);
 }
 
 #[test]
 fn optimised_python() {
     let (scratch, checksums) = compare(Workload::Python, 2, NO_TRACE);
     assert_eq!(checksums.lines().count(), 2);
-    assert_eq!(scratch.profile().calls("Py_RunMain"), 1);
+    let profile = scratch.profile();
+    assert_eq!(profile.calls("Py_RunMain"), 1);
+    assert_every_call_returned(&profile);
 }
 
 #[test]
 fn cc1plus_emits_the_same_assembly() {
     let (scratch, assembly) = compare(Workload::Cc1plus, 1, NO_TRACE);
     assert!(assembly.contains("_Z3runl:"));
-    assert_eq!(scratch.profile().calls("c_common_parse_file > c_parse_file"), 1);
+    let profile = scratch.profile();
+    assert_eq!(profile.calls("c_common_parse_file > c_parse_file"), 1);
+    assert_every_call_returned(&profile);
 }
 
 #[test]
