@@ -127,7 +127,6 @@ fn compare_with_unmuted(
 #[derive(Default)]
 struct Totals {
     calls: u64,
-    seconds: f64,
     /// Without the calls that are nested in another of the same function.
     outermost_seconds: f64,
 }
@@ -148,14 +147,13 @@ fn weighty_functions(profile: &Profile, probe_seconds: f64) -> Vec<&str> {
 
         let total = totals.entry(row.name()).or_default();
         total.calls += row.count;
-        total.seconds += seconds;
         if !row.path[..depth].iter().any(|outer| outer == row.name()) {
             total.outermost_seconds += seconds;
         }
     }
     totals.retain(|_, total| {
         total.outermost_seconds >= WEIGHTY_SHARE * run_seconds
-            && total.seconds > WEIGHTY_CALL_SECONDS * total.calls as f64
+            && total.outermost_seconds > WEIGHTY_CALL_SECONDS * total.calls as f64
     });
     totals.into_keys().collect()
 }

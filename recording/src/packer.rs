@@ -37,7 +37,7 @@ pub trait Watcher {
         true
     }
 
-    /// A call of a function, or a run of a loop, ended after `ticks`.
+    /// One that was kept ended, in whatever way, after `ticks`.
     #[inline]
     fn returned(&mut self, _site: SiteId, _ticks: u64) {}
 
@@ -87,6 +87,8 @@ pub struct Packer {
     batch_bytes: Box<[u8; BATCH_ROOM + 4]>,
     /// The sites of a batch that were not recent.
     batch_sites: [SiteId; BATCH],
+    /// Calls that a repair has ended, with their ticks, until the watcher is told.
+    ended: Vec<(SiteId, u64)>,
     bytes: Vec<u8>,
     bytes_since_listing: usize,
 }
@@ -118,6 +120,7 @@ impl Packer {
             recent: [SiteId::MAX; RECENT_SITES],
             batch_bytes: Box::new([0; _]),
             batch_sites: [0; _],
+            ended: Vec::new(),
             bytes: Vec::new(),
             bytes_since_listing: 0,
         }
@@ -151,12 +154,18 @@ impl Packer {
             };
             if let Some(slot) = batch.get(taken) {
                 self.pack_any(slot, watcher);
+                self.report_ended(watcher);
                 taken += 1;
             }
             rest = &rest[taken..];
         }
         self.leave_muted(None, watcher);
+        self.report_ended(watcher);
         self.end_block(header)
+    }
+
+    fn report_ended(&mut self, watcher: &mut impl Watcher) {
+        self.ended.drain(..).for_each(|(site, ticks)| watcher.returned(site, ticks));
     }
 
     fn begin_block(&mut self, watcher: &mut impl Watcher) -> Header {

@@ -82,6 +82,14 @@ impl Watcher for Watch {
     }
 
     #[inline]
+    fn admits(&mut self, site: SiteId) -> bool {
+        if let Some(muting) = &mut self.muting {
+            muting.entered(site);
+        }
+        true
+    }
+
+    #[inline]
     fn returned(&mut self, site: SiteId, ticks: u64) {
         if let Some(muting) = &mut self.muting {
             muting.returned(site, ticks);

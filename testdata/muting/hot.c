@@ -55,6 +55,19 @@ FUNCTION void *rounds(void *count) {
     return NULL;
 }
 
+// Each call spans hundreds of others, but the function as a whole takes nanoseconds a call.
+FUNCTION void deep(int depth) {
+    if (depth > 0) deep(depth - 1);
+    sink++;
+}
+
+// All of its calls lie inside one that is still open.
+FUNCTION void slow_tree(int calls) {
+    for (int call = 0; call < calls; call++) slow_tree(0);
+    for (long end = now_ns() + 20000; now_ns() < end;) {}
+    for (int call = 0; call < 1000; call++) tiny();
+}
+
 FUNCTION void after_the_recheck(void) {
     for (int call = 0; call < 10; call++) mostly_tiny(0);
 }
@@ -73,6 +86,9 @@ int main(int argc, char **argv) {
         pthread_t threads[THREADS];
         for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, rounds, (void *)ROUNDS);
         for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+    } else if (!strcmp(scene, "recursion")) {
+        for (int round = 0; round < ROUNDS; round++) deep(3000);
+        slow_tree(20 * ROUNDS);
     } else if (!strcmp(scene, "plugin")) {
         use_plugin();
         use_plugin();

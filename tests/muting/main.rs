@@ -48,6 +48,14 @@ fn every_output_marks_muted_functions_and_their_list_excludes_them() {
 }
 
 #[test]
+fn the_time_of_a_recursion_counts_once() {
+    let scratch = rewritten("");
+    app(&scratch, "recursion").succeed();
+    assert_eq!(muted(&scratch.profile()), ["deep", "tiny"]);
+    assert_eq!(scratch.profile().calls("slow_tree"), 20 * ROUNDS + 1);
+}
+
+#[test]
 fn a_short_run_has_every_call() {
     let scratch = rewritten("");
     app(&scratch, "short").succeed();

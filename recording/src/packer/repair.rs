@@ -28,24 +28,24 @@ impl Packer {
                     self.begin(Kind::Leave.tag(site), slot.frame, time, watcher);
                 }
             }
-            Kind::Leave => self.leave(slot, time, watcher),
+            Kind::Leave => self.leave(slot, time),
             Kind::Depart => {
                 self.unwind_to(slot.frame, time);
                 let mut calls = self.open[..=self.depth].iter();
                 if let Some(&Open { frame, .. }) =
                     calls.rfind(|call| call.is_function()).filter(|call| call.site() == site)
                 {
-                    self.leave(&Slot::new(Kind::Leave, site, time, frame), time, watcher);
+                    self.leave(&Slot::new(Kind::Leave, site, time, frame), time);
                 }
             }
             Kind::Resume => self.unwind_to(slot.frame, time),
             Kind::LoopEnter => {
-                self.leave_loop(site, slot.frame, time, watcher);
+                self.leave_loop(site, slot.frame, time);
                 if !self.paused && watcher.admits(site) {
                     self.begin(Kind::LoopLeave.tag(site), self.top().frame, time, watcher);
                 }
             }
-            Kind::LoopLeave => self.leave_loop(site, slot.frame, time, watcher),
+            Kind::LoopLeave => self.leave_loop(site, slot.frame, time),
             Kind::RegionBegin => {
                 self.unwind_to(slot.frame, time);
                 self.begin(Kind::RegionEnd.tag(site), self.top().frame, time, watcher);
@@ -117,25 +117,21 @@ impl Packer {
         }
     }
 
-    fn leave(&mut self, slot: &Slot, time: u64, watcher: &mut impl Watcher) {
+    fn leave(&mut self, slot: &Slot, time: u64) {
         let Some(outermost) = self.outermost_passed(slot.frame) else { return };
         let is_it = |call: &Open| call.closing_tag == slot.tag && call.frame == slot.frame;
         match (outermost..=self.depth).rfind(|&place| is_it(&self.open[place])) {
-            Some(place) => {
-                watcher.returned(slot.site(), time - self.open[place].start);
-                self.close(place, Exit::Returned, time);
-            }
+            Some(place) => self.close(place, Exit::Returned, time),
             None => self.close(outermost, Exit::Unwound, time),
         }
     }
 
-    fn leave_loop(&mut self, site: SiteId, frame: u32, time: u64, watcher: &mut impl Watcher) {
+    fn leave_loop(&mut self, site: SiteId, frame: u32, time: u64) {
         self.unwind_to(frame, time);
         let places = (1..=self.depth).rev();
         let mut of_this_call = places.take_while(|&place| !self.open[place].is_function());
         let tag = Kind::LoopLeave.tag(site);
         if let Some(place) = of_this_call.find(|&place| self.open[place].closing_tag == tag) {
-            watcher.returned(site, time - self.open[place].start);
             self.close(place, Exit::Returned, time);
         }
     }
@@ -221,7 +217,12 @@ impl Packer {
             self.advance_near(time);
             self.put_step(time);
         }
-        self.open_regions -= usize::from(self.top().is_region());
+        let call = *self.top();
+        if call.is_region() {
+            self.open_regions -= 1;
+        } else if how != Exit::Cut {
+            self.ended.push((call.site(), time.saturating_sub(call.start)));
+        }
         self.depth -= 1;
     }
 

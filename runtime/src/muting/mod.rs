@@ -87,8 +87,13 @@ impl Watch {
     }
 
     #[inline]
+    pub(crate) fn entered(&mut self, site: SiteId) {
+        self.tally.enter(site);
+    }
+
+    #[inline]
     pub(crate) fn returned(&mut self, site: SiteId, ticks: u64) {
-        self.tally.add(site, ticks);
+        self.tally.leave(site, ticks);
     }
 
     /// As [`Watcher::muted_after`].
@@ -104,36 +109,26 @@ impl Watch {
     /// Mutes what the calls since the last review have shown to be hot and tiny.
     pub(crate) fn review(&mut self, packer: &Packer) {
         let process = self.process;
-        let (calls, mut sites) = self.tally.settle();
+        let (calls, mut sites) = self.tally.settle(packer);
         let calls = calls + process.muter.calls.fetch_add(calls, Relaxed);
         let (timebase, elapsed_ns) = time_of(process);
         let is_over_budget =
             policy::is_over_budget(calls.saturating_mul(cost_of_a_call(process)), elapsed_ns);
-        let is_ripe = |site, open_ticks: u64| {
+        sites.retain(|&site| {
             self.states.existing(site).is_some_and(|state| {
                 let (calls, ticks) = (state.calls.load(Relaxed), state.ticks.load(Relaxed));
-                let total_ns = timebase.duration_ns(ticks.saturating_add(open_ticks));
+                let total_ns = timebase.duration_ns(ticks);
                 let was_muted = state.muted_until.load(Relaxed) != 0;
                 (is_over_budget || was_muted)
                     && policy::is_hot_and_tiny(calls, total_ns, was_muted)
                     && !state.is_muted()
                     && !state.is_exempt.load(Relaxed)
             })
-        };
-        sites.retain(|&site| is_ripe(site, 0));
-        sites.sort_unstable();
-        sites.dedup();
-        // The long calls of a recursive function are the ones that have not returned yet.
-        let mut open_ticks = vec![0u64; sites.len()];
-        for (site, start) in packer.open_sites().take_while(|_| !sites.is_empty()) {
-            if let Ok(place) = sites.binary_search(&site) {
-                open_ticks[place] = open_ticks[place].saturating_add(packer.now() - start);
-            }
-        }
-        let ripe = sites.into_iter().zip(open_ticks).filter(|&(site, open)| is_ripe(site, open));
-        let ripe: Vec<_> = ripe.map(|(site, _)| site).collect();
-        if !ripe.is_empty() {
-            mute(process, &ripe);
+        });
+        if !sites.is_empty() {
+            sites.sort_unstable();
+            sites.dedup();
+            mute(process, &sites);
         }
     }
 }

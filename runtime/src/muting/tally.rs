@@ -1,9 +1,14 @@
 //! Counts the calls of each site and their time: first for one thread, then for the process.
+//!
+//! Time in calls of a function that are nested in one another counts once. Otherwise a deep recursion
+//! would make the tiniest function look slow.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use rocprof_sys_recording::Packer;
 use rocprof_sys_recording::probe::SiteId;
 
 const SITES_PER_PAGE: usize = 1024;
@@ -59,17 +64,36 @@ struct Sum {
 pub(super) struct Tally {
     states: &'static SiteStates,
     recent: Box<[Sum; RECENT_SITES]>,
+    /// By site: how many of its calls are open.
+    nesting: Vec<u32>,
+    settled_at: u64,
     calls: u64,
     sites: Vec<SiteId>,
 }
 
 impl Tally {
     pub(super) fn new(states: &'static SiteStates) -> Self {
-        Self { states, recent: Box::new([Sum::default(); _]), calls: 0, sites: Vec::new() }
+        let (recent, nesting) = (Box::new([Sum::default(); _]), Vec::new());
+        Self { states, recent, nesting, settled_at: 0, calls: 0, sites: Vec::new() }
     }
 
     #[inline]
-    pub(super) fn add(&mut self, site: SiteId, ticks: u64) {
+    pub(super) fn enter(&mut self, site: SiteId) {
+        let site = site as usize;
+        if site >= self.nesting.len() {
+            std::hint::cold_path();
+            self.nesting.resize((site + 1).min(PAGES * SITES_PER_PAGE), 0);
+        }
+        if let Some(nesting) = self.nesting.get_mut(site) {
+            *nesting += 1;
+        }
+    }
+
+    #[inline]
+    pub(super) fn leave(&mut self, site: SiteId, ticks: u64) {
+        let Some(nesting) = self.nesting.get_mut(site as usize) else { return };
+        *nesting = nesting.saturating_sub(1);
+        let ticks = if *nesting == 0 { ticks } else { 0 };
         let place = site as usize % RECENT_SITES;
         if self.recent[place].site != site {
             self.hand_over(place);
@@ -90,8 +114,22 @@ impl Tally {
         }
     }
 
+    /// The time of a recursion is that of its outermost call, which may not return for a long while.
+    /// When it does, it counts again: that errs on the side of not muting.
+    fn charge_open_calls(&mut self, packer: &Packer) {
+        let mut seen = BTreeSet::new();
+        for (site, start) in packer.open_sites() {
+            if seen.insert(site) {
+                let ticks = packer.now().saturating_sub(start.max(self.settled_at));
+                self.states.of(site).inspect(|state| _ = state.ticks.fetch_add(ticks, Relaxed));
+            }
+        }
+        self.settled_at = packer.now();
+    }
+
     /// Adds all sums to the process's. Gives the number of calls since the last time, and their sites.
-    pub(super) fn settle(&mut self) -> (u64, Vec<SiteId>) {
+    pub(super) fn settle(&mut self, packer: &Packer) -> (u64, Vec<SiteId>) {
+        self.charge_open_calls(packer);
         (0..RECENT_SITES).for_each(|place| self.hand_over(place));
         (std::mem::take(&mut self.calls), std::mem::take(&mut self.sites))
     }
