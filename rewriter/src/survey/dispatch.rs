@@ -16,6 +16,7 @@
 //! ```
 
 use iced_x86::{Code, Mnemonic, OpKind, Register};
+use rustc_hash::FxHashMap;
 
 use super::body::{Body, Flags};
 use super::graph::Graph;
@@ -95,6 +96,8 @@ struct Resolver<'a> {
     body: &'a Body<'a>,
     graph: Graph<'a>,
     found: Dispatches,
+    /// For a table and a register, whether the code that it leads to reads the register.
+    is_kept: FxHashMap<(usize, Register), bool>,
 }
 
 impl<'a> Resolver<'a> {
@@ -107,7 +110,12 @@ impl<'a> Resolver<'a> {
         if open.is_empty() {
             return Dispatches::default();
         }
-        let mut this = Self { body, graph: Graph::of(body), found: Dispatches::default() };
+        let mut this = Self {
+            body,
+            graph: Graph::of(body),
+            found: Dispatches::default(),
+            is_kept: FxHashMap::default(),
+        };
         // The address of an inner switch's table may reach it only through an outer switch.
         loop {
             let known = this.found.loads.len();
@@ -146,7 +154,9 @@ impl<'a> Resolver<'a> {
         let loads = writers.into_iter().map(|writer| {
             let details = self.body.details_of(writer);
             match (details.code(), details.op1_kind()) {
-                (Code::Mov_r64_rm64, OpKind::Memory) => self.pointer_load(writer, jump),
+                (Code::Mov_r64_rm64, OpKind::Memory) => self
+                    .pointer_load(writer, jump)
+                    .filter(|load| !self.outlives_jump(load.table, details.op0_register())),
                 (Code::Add_r64_rm64 | Code::Add_rm64_r64, OpKind::Register) => {
                     self.relative_load(writer, details.op0_register(), details.op1_register(), jump)
                 }
@@ -160,6 +170,13 @@ impl<'a> Resolver<'a> {
             }
         });
         loads.collect()
+    }
+
+    /// Whether the program still uses a label after it jumped there. Then it must get the old one.
+    fn outlives_jump(&mut self, table: usize, register: Register) -> bool {
+        let targets = self.found.tables[table].likely_targets(self.body);
+        *(self.is_kept.entry((table, register)))
+            .or_insert_with(|| self.graph.is_read_from(targets, register))
     }
 
     /// The instructions that write a register for the instruction `user` and for nothing else.

@@ -1,9 +1,12 @@
 //! The control-flow graph of a function, with one node for each instruction.
 
-use iced_x86::{InstructionInfoFactory, OpAccess, Register};
+use iced_x86::{InstructionInfoFactory, Mnemonic, OpAccess, Register};
 
 use super::instruction::Flow;
 use super::{Body, CallEffect};
+
+const CALLEE_SAVED: [Register; 6] =
+    [Register::RBX, Register::RBP, Register::R12, Register::R13, Register::R14, Register::R15];
 
 /// The edges known so far. Jump tables add theirs as they are found.
 pub(super) struct Graph<'a> {
@@ -124,6 +127,32 @@ impl<'a> Graph<'a> {
         sources
     }
 
+    /// Whether code from one of `starts` on uses the address that the register holds there.
+    pub fn is_read_from(&mut self, starts: impl Iterator<Item = u32>, register: Register) -> bool {
+        let bit = bit_of(register);
+        self.search += 1;
+        let mut pending: Vec<_> = starts.map(|start| start as usize).collect();
+        while let Some(index) = pending.pop() {
+            if std::mem::replace(&mut self.visits[index], self.search) == self.search {
+                continue;
+            }
+            let (effect, instruction) = (self.effect(index), self.body.instructions[index]);
+            if effect.used & bit != 0 && reads_whole(&self.body.details_of(index), register) {
+                return true;
+            }
+            // How many arguments a callee takes is unknown, but most take one.
+            if instruction.flow.is_call() && register == Register::RDI {
+                return true;
+            }
+            let is_lost = instruction.flow.is_call() && !CALLEE_SAVED.contains(&register);
+            if effect.written & bit == 0 && !is_lost {
+                pending.extend(self.falls_through[index].then_some(index + 1));
+                pending.extend(instruction.destination.map(|to| to as usize));
+            }
+        }
+        false
+    }
+
     fn effect(&mut self, index: usize) -> Effect {
         *self.effects[index].get_or_insert_with(|| {
             let mut effect = Effect::default();
@@ -139,6 +168,17 @@ impl<'a> Graph<'a> {
             }
             effect
         })
+    }
+}
+
+/// Whether the instruction copies, compares or follows the register's value. Compilers also `push`,
+/// `or` and `sbb` registers that hold nothing.
+fn reads_whole(details: &iced_x86::Instruction, register: Register) -> bool {
+    let (first, second) = (details.op0_register() == register, details.op1_register() == register);
+    match details.mnemonic() {
+        Mnemonic::Cmp | Mnemonic::Jmp => first || second,
+        Mnemonic::Sub | Mnemonic::Xor => first != second,
+        _ => second && !first,
     }
 }
 

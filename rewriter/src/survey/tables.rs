@@ -10,6 +10,8 @@ use crate::input::Input;
 
 /// After this many entries in a row that lead out of the function, the table has ended.
 const MAX_FOREIGN_RUN: usize = 256;
+/// Compilers make no table for a smaller `switch`, so such a comparison is about something else.
+const MIN_CASES: u64 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -75,9 +77,7 @@ impl JumpTable {
     ) -> Option<Self> {
         let size = format.entry_size();
         let mut table = Self { format, base, start: base, entries: Vec::new() };
-        let starts = &body.survey.table_starts;
-        let later = &starts[starts.partition_point(|&start| start <= base)..];
-        let next_table = later.first().copied().unwrap_or(OldAddress(u64::MAX));
+        let next_table = table.next_table(body);
         let is_confirmed = checked_count.is_some_and(|count| base + count * size == next_table);
 
         let mut foreign_run = 0;
@@ -102,23 +102,37 @@ impl JumpTable {
         if !matches!(first, Entry::Own(1..)) {
             return None;
         }
-        if format == Format::Pointer && checked_count.is_none() {
-            table.extend_backwards(body);
+        let length = table.entries.len() as u64;
+        let is_whole = checked_count.is_some_and(|count| (MIN_CASES..=length).contains(&count));
+        if format == Format::Pointer && !is_whole {
+            table.extend(body);
         }
         Some(table)
     }
 
-    /// For `goto *table[index + 2]`, the compiler adds the constant to the table's address.
-    fn extend_backwards(&mut self, body: &Body) {
-        let before = (1..).map_while(|back: i64| self.entry_at(body, self.base.offset(-8 * back)));
-        let mut entries: Vec<_> = before
-            .take_while(|entry| matches!(entry, Entry::Own(_) | Entry::Foreign(OldAddress(0))))
-            .collect();
-        while entries.pop_if(|entry| matches!(entry, Entry::Foreign(_))).is_some() {}
-        self.start = self.base.offset(-8 * entries.len() as i64);
-        entries.reverse();
-        entries.append(&mut self.entries);
-        self.entries = entries;
+    /// Takes in the labels on either side. An index may be negative, as in `goto *table[last - i]`,
+    /// and labels that are fields of records have other data between them.
+    fn extend(&mut self, body: &Body) {
+        let end = self.base + 8 * self.entries.len() as u64;
+        self.entries.extend(self.up_to_last_label(body, end, 8));
+        let before = self.up_to_last_label(body, self.base.offset(-8), -8);
+        self.start = self.base.offset(-8 * before.len() as i64);
+        self.entries.splice(..0, before.into_iter().rev());
+    }
+
+    fn up_to_last_label(&self, body: &Body, first: OldAddress, step: i64) -> Vec<Entry> {
+        let slot = |index: usize| first.offset(step * index as i64);
+        let is_label = |&index: &usize| {
+            let target = body.survey.input.pointer_at(slot(index));
+            target.and_then(|target| body.index_of(target)).is_some_and(|at| at != 0)
+                && body.survey.input.is_constant(slot(index))
+        };
+        let mut count = 0;
+        while let Some(label) = (count..=count + MAX_FOREIGN_RUN).find(is_label) {
+            count = label + 1;
+        }
+        let entry = |index| self.entry_at(body, slot(index));
+        (0..count).map(|index| entry(index).unwrap_or(Entry::Foreign(OldAddress(0)))).collect()
     }
 
     /// The entry in `slot`, unless what is there cannot be one.
@@ -135,11 +149,30 @@ impl JumpTable {
         Some(body.index_of(target).map_or(Entry::Foreign(target), Entry::Own))
     }
 
+    fn next_table(&self, body: &Body) -> OldAddress {
+        let starts = &body.survey.table_starts;
+        let later = &starts[starts.partition_point(|&start| start <= self.base)..];
+        later.first().copied().unwrap_or(OldAddress(u64::MAX))
+    }
+
     pub fn targets(&self) -> impl Iterator<Item = u32> {
-        self.entries.iter().filter_map(|entry| match entry {
-            Entry::Own(index) => Some(*index),
-            Entry::Foreign(_) => None,
-        })
+        self.entries.iter().filter_map(Entry::index)
+    }
+
+    /// The targets, less those that were probably read from a neighbouring table.
+    pub(super) fn likely_targets(&self, body: &Body) -> impl Iterator<Item = u32> {
+        let count = |bytes: u64| (bytes / self.format.entry_size()) as usize;
+        let from_base = self.entries.iter().skip(count(self.base - self.start));
+        from_base.take(count(self.next_table(body) - self.base)).filter_map(Entry::index)
+    }
+}
+
+impl Entry {
+    fn index(&self) -> Option<u32> {
+        match self {
+            Self::Own(index) => Some(*index),
+            Self::Foreign(_) => None,
+        }
     }
 }
 
