@@ -7,6 +7,7 @@
 //@ calls: app::worker = 2
 //@ calls: app::worker > app::evaluate = 120
 //@ calls: app::worker > <app::Square as app::Shape>::area = 120
+//@ calls: app::main > <app::cold::Store as app::Shape>::area = 1
 use std::hint::black_box;
 
 trait Shape {
@@ -19,6 +20,18 @@ impl Shape for Square {
     #[inline(never)]
     fn area(&self) -> u64 {
         black_box(self.0) * self.0
+    }
+}
+
+// The symbol of this method holds `.cold.`, as that of a function's cold part does.
+mod cold {
+    pub struct Store(pub u64);
+
+    impl super::Shape for Store {
+        #[inline(never)]
+        fn area(&self) -> u64 {
+            super::black_box(self.0) + 9
+        }
     }
 }
 
@@ -45,6 +58,7 @@ fn worker() -> u64 {
 }
 
 fn main() {
+    println!("{}", black_box(&cold::Store(3) as &dyn Shape).area());
     let other = std::thread::spawn(worker);
     println!("{} {}", worker(), other.join().unwrap());
 }

@@ -91,7 +91,7 @@ impl Cloner<'_> {
         match survey.at(target).map(|function| survey.function(function).obstacle) {
             Some(Some(obstacle)) => !obstacle.is_expected() && obstacle != Obstacle::PassesFlags,
             Some(None) => true,
-            None => survey.parts.containing(target).is_none(),
+            None => survey.parts.is_stub(survey.input, target),
         }
     }
 

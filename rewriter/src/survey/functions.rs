@@ -62,6 +62,9 @@ pub(super) fn assemble<'input>(
     };
     survey.add_parts(&roles, &scan);
     survey.add_links(&scan, labels);
+    for &start in &pointers.restartable {
+        survey.obstruct(survey.owner_of(start), Obstacle::Restartable);
+    }
     survey.table_starts.sort_unstable();
     survey.effects = survey.unusual_callees().collect();
     survey.outlines = scan.outlines;
@@ -117,6 +120,7 @@ impl Survey<'_> {
     fn add_links(&mut self, scan: &Scan, mut labels: Vec<OldAddress>) {
         let mut entrances: Vec<_> =
             self.parts.other_symbols.iter().map(|symbol| symbol.address).collect();
+        entrances.extend(&scan.comebacks);
         for owner in scan.leavers.iter().filter_map(|&part| self.owners[part as usize]) {
             self.functions[owner.index()].may_return = true;
         }

@@ -17,6 +17,8 @@ pub enum Obstacle {
     HandWritten,
     /// Its language's garbage collector looks return addresses up in a table of its own.
     ManagedRuntime,
+    /// It holds a restartable sequence, which the kernel would not restart in a clone.
+    Restartable,
     /// The decoder does not know one of its instructions.
     UnknownInstruction,
     /// Code reads or writes its bytes.
@@ -56,6 +58,7 @@ impl fmt::Display for Obstacle {
             Self::InsideAnother => "it is a second entry into another function",
             Self::HandWritten => "it has no unwind information: hand-written code, or data",
             Self::ManagedRuntime => "a garbage collector must recognise its return addresses",
+            Self::Restartable => "the kernel knows its restartable sequence by address",
             Self::UnknownInstruction => "it holds data, or an unknown instruction",
             Self::HoldsData => "it holds data that the program reads",
             Self::TextRelocation => "the loader relocates its code",

@@ -28,6 +28,8 @@ pub(crate) struct Parts<'input> {
     pub all: Vec<Part<'input>>,
     by_start: FxHashMap<OldAddress, u32>,
     starts: Vec<OldAddress>,
+    /// The sections of the PLT.
+    stubs: Vec<Range<OldAddress>>,
     /// Function symbols that start no part: they have no size, or lie inside one.
     pub other_symbols: Vec<Symbol<'input>>,
 }
@@ -57,7 +59,7 @@ impl<'input> Parts<'input> {
 
         let starts: Vec<_> = all.iter().map(|part| part.range.start).collect();
         let by_start = starts.iter().copied().zip(0..).collect();
-        let mut parts = Self { all, by_start, starts, other_symbols: Vec::new() };
+        let mut parts = Self { all, by_start, starts, stubs, other_symbols: Vec::new() };
         parts.name(symbols);
         if let Some(index) = input.entry().and_then(|entry| parts.starting_at(entry))
             && input.interpreter().is_some()
@@ -77,6 +79,12 @@ impl<'input> Parts<'input> {
             let index = self.first_after(address).checked_sub(1)?;
             self.all[index].range.contains(&address).then_some(index)
         })
+    }
+
+    /// Whether `address` is an entry of the PLT.
+    pub fn is_stub(&self, input: &Input, address: OldAddress) -> bool {
+        self.stubs.iter().any(|stubs| stubs.contains(&address))
+            || input.import_at_stub(address).is_some()
     }
 
     /// The index of the first part that starts after `address`.
@@ -130,7 +138,9 @@ impl Part<'_> {
     /// Whether its symbol says that a compiler or BOLT split it from a function.
     pub fn is_named_as_cold(&self) -> bool {
         let is_cold = |name: &Name| {
-            let mut suffixes = name.text.split('.').skip(1);
+            // In a Rust symbol `..` stands for `::`, and a module may have any of these names.
+            let last_path_element = name.text.rsplit("..").next().unwrap_or_default();
+            let mut suffixes = last_path_element.split('.').skip(1);
             suffixes.any(|suffix| matches!(suffix, "cold" | "warm" | "eh" | "__part"))
         };
         !self.names.is_empty() && self.names.iter().all(is_cold)

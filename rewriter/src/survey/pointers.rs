@@ -5,11 +5,17 @@ use object::elf;
 use crate::address::OldAddress;
 use crate::input::Input;
 
+/// The size of the kernel's `struct rseq_cs`, and the offset of its `start_ip`.
+const RSEQ_SIZE: u64 = 32;
+const RSEQ_START: u64 = 8;
+
 pub(super) struct Pointers {
     /// Those that a relocation proves.
     pub relocated: Vec<OldAddress>,
     /// In a fixed executable, every aligned word that happens to be such an address.
     pub stored: Vec<OldAddress>,
+    /// Where restartable sequences start, which tcmalloc and librseq list in a section.
+    pub restartable: Vec<OldAddress>,
 }
 
 impl Pointers {
@@ -28,6 +34,12 @@ impl Pointers {
                 stored.extend(words.map(OldAddress).filter(|word| code.contains(word)));
             }
         }
-        Self { relocated: relocated.collect(), stored }
+        let lists = input.sections().iter().filter(|section| section.name == "__rseq_cs");
+        let restartable = lists.flat_map(|list| {
+            (0..list.size / RSEQ_SIZE)
+                .map(|index| list.address + index * RSEQ_SIZE + RSEQ_START)
+                .map_while(|slot| input.pointer_at(slot))
+        });
+        Self { relocated: relocated.collect(), stored, restartable: restartable.collect() }
     }
 }

@@ -71,6 +71,8 @@ pub(crate) struct Scan {
     pub table_starts: Vec<(u32, OldAddress)>,
     /// Parts with a jump to code outside every part, such as the PLT.
     pub leavers: Vec<u32>,
+    /// What follows a jump to unknown code, such as a slow path in assembly that may jump back.
+    pub comebacks: Vec<OldAddress>,
 }
 
 impl Scan {
@@ -90,6 +92,7 @@ impl Scan {
             all.stray_targets.append(&mut batch.stray_targets);
             all.table_starts.append(&mut batch.table_starts);
             all.leavers.append(&mut batch.leavers);
+            all.comebacks.append(&mut batch.comebacks);
         }
         all
     }
@@ -223,9 +226,9 @@ impl<'a, 'input> Scanner<'a, 'input> {
                     self.call(target);
                     foreign_flags = Some((Some(target), next));
                 }
-                Flow::Jump => self.jump(target, LinkKind::Jump),
+                Flow::Jump => self.branch(target, next, LinkKind::Jump),
                 Flow::Branch | Flow::CountedBranch => {
-                    self.jump(target, LinkKind::ConditionalJump);
+                    self.branch(target, next, LinkKind::ConditionalJump);
                 }
                 Flow::IndirectCall => contents.has_indirect_call = true,
                 Flow::IndirectJump => contents.has_indirect_jump = true,
@@ -270,6 +273,15 @@ impl<'a, 'input> Scanner<'a, 'input> {
         let cached = &mut self.called[target.0 as usize % CALL_CACHE_SIZE];
         if std::mem::replace(cached, target) != target {
             self.link(target, LinkKind::Call);
+        }
+    }
+
+    fn branch(&mut self, target: OldAddress, next: OldAddress, kind: LinkKind) {
+        let known = self.found.leavers.len();
+        self.jump(target, kind);
+        let leaves = self.found.leavers.len() > known;
+        if leaves && next < self.range.end && !self.parts.is_stub(self.input, target) {
+            self.found.comebacks.push(next);
         }
     }
 
