@@ -9,12 +9,13 @@ use std::cell::OnceCell;
 use object::elf;
 use rayon::prelude::*;
 use rocprof_sys_patterns::{Candidate, Linkage, Visibility};
+use rocprof_sys_rewriter::address::OldAddress;
 use rocprof_sys_rewriter::input::Input;
 use rocprof_sys_rewriter::{Callee, Function, FunctionId, Shape, Survey};
 use rocprof_sys_symbols::{Declaration, Languages, Place, Signature, Sources, demangle, signature};
 
-use crate::disassembly;
 use crate::label::LabelParts;
+use crate::{disassembly, sanitizers};
 
 pub struct Catalog<'a> {
     pub input: &'a Input,
@@ -27,6 +28,8 @@ pub struct Catalog<'a> {
     /// Those that were needed, in order of function.
     declarations: Vec<(usize, Declaration)>,
     links_fortran: bool,
+    /// Sorted.
+    in_sanitizer: Vec<OldAddress>,
 }
 
 impl<'a> Catalog<'a> {
@@ -38,12 +41,27 @@ impl<'a> Catalog<'a> {
         label_parts: LabelParts,
     ) -> Self {
         let addresses: Vec<_> = survey.functions().iter().map(|it| it.address.0).collect();
-        let (places, declarations) = rayon::join(
+        let (places, (declarations, in_sanitizer)) = rayon::join(
             || sources.places(&addresses),
-            || needed_declarations(survey.functions(), sources, label_parts),
+            || {
+                (
+                    needed_declarations(survey.functions(), sources, label_parts),
+                    sanitizers::static_functions(input),
+                )
+            },
         );
         let links_fortran = input.needed().any(|library| library.starts_with(b"libgfortran"));
-        Self { input, survey, sources, file_name, label_parts, places, declarations, links_fortran }
+        Self {
+            input,
+            survey,
+            sources,
+            file_name,
+            label_parts,
+            places,
+            declarations,
+            links_fortran,
+            in_sanitizer,
+        }
     }
 
     pub fn entry(&self, id: FunctionId) -> Entry<'_> {
@@ -164,6 +182,10 @@ impl Candidate for Entry<'_> {
         let aliases = self.symbols().skip(covered_by_name).map(demangle);
         let label = (!self.catalog.label_parts.is_plain()).then(|| self.label().into());
         [Cow::from(self.name())].into_iter().chain(aliases).chain(label)
+    }
+
+    fn is_static_in_sanitizer(&self) -> bool {
+        self.catalog.in_sanitizer.binary_search(&self.function.address).is_ok()
     }
 
     fn module(&self) -> &str {

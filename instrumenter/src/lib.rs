@@ -20,6 +20,7 @@ mod loop_names;
 mod points;
 mod progress;
 mod reports;
+mod sanitizers;
 mod selection;
 mod session;
 mod sites;

@@ -7,6 +7,8 @@ pub trait Candidate {
     fn symbols(&self) -> impl Iterator<Item = &str>;
     /// What patterns are tried on: its demangled name, those of its aliases, and its label.
     fn names(&self) -> impl Iterator<Item: AsRef<str>>;
+    /// Whether it is a static function of a sanitizer's run-time, which its name does not show.
+    fn is_static_in_sanitizer(&self) -> bool;
     /// The source file that it was compiled in or, without debug information, its binary.
     fn module(&self) -> &str;
     /// The linkage of its symbol.

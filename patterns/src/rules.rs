@@ -104,7 +104,8 @@ impl Rules {
 
         let is_lifted =
             by_name(&self.internal_include).or(by_module(&self.internal_module_include));
-        let is_internal = INTERNAL_FUNCTIONS.find(|| function.symbols()).is_some();
+        let is_internal = INTERNAL_FUNCTIONS.find(|| function.symbols()).is_some()
+            || function.is_static_in_sanitizer();
         let is_outside = (!self.restrict.is_empty() && restricted.is_none())
             || (!self.module_restrict.is_empty() && module_restricted.is_none());
         let matched =
@@ -202,7 +203,9 @@ impl Rule<'_> {
 impl fmt::Display for Rule<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Internal => f.write_str("start-up code or the profiler's own (built-in list)"),
+            Self::Internal => {
+                f.write_str("start-up code, a sanitizer's or the profiler's own (built-in list)")
+            }
             Self::Excluded(pattern) => write!(f, "excluded by {pattern}"),
             Self::CallsIndirectly => f.write_str("makes an indirect call (--dynamic-callsites)"),
             Self::OutsideRestriction => f.write_str("outside the restriction (-R, -MR)"),

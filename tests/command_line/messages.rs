@@ -62,6 +62,12 @@ fn flags_that_are_not_needed_say_so() {
 }
 
 #[test]
+fn arguments_for_a_program_that_is_not_run_get_a_note() {
+    let finished = instrumenter(&built(), "-o app.inst -- app -i 0").succeed();
+    assert_says(&finished, "the words after the target have no effect");
+}
+
+#[test]
 fn short_help_fits_a_screen_and_starts_with_examples() {
     let scratch = Scratch::new();
     let help = instrumenter(&scratch, "-h").succeed().stdout;

@@ -1,5 +1,7 @@
 //! Which functions each flag selects.
 
+use rocprof_sys_harness::Scratch;
+
 use crate::sample::{ALL, assert_says, built, instrumenter, labels, selected};
 
 fn all_but(names: &str) -> String {
@@ -52,6 +54,19 @@ fn the_built_in_list_is_lifted_by_its_own_flag() {
     assert!(explain("").stdout.contains("built-in list"));
     assert!(!explain("--internal-function-include user").stdout.contains("built-in list"));
     assert!(!explain("--internal-module-include selection").stdout.contains("built-in list"));
+}
+
+/// The programs are not run: whether a sanitizer starts depends on how the kernel randomises addresses.
+#[test]
+fn a_sanitizer_that_is_linked_in_is_left_alone() {
+    for build in ["clang -fsanitize=address", "clang -fsanitize=thread"] {
+        let scratch = Scratch::new();
+        scratch.compile(build, "instrument/sanitized.c", "app");
+        let wanted = "-R ^(main|twice|malloc|printf_common)$ ^__sanitizer::";
+        assert_eq!(selected(&scratch, wanted), "main twice", "{build}");
+        let lifted = selected(&scratch, "-R =printf_common --internal-function-include printf");
+        assert_eq!(lifted, "printf_common", "{build}");
+    }
 }
 
 #[test]

@@ -135,6 +135,9 @@ impl Options {
                 console.note(format_args!("--{flag} has no effect: {reason}"));
             }
         }
+        if !is_run && self.command.len() > 1 {
+            console.note("the words after the target have no effect: the program is not run");
+        }
     }
 }
 

@@ -12,6 +12,9 @@ impl Candidate for Named {
     fn names(&self) -> impl Iterator<Item: AsRef<str>> {
         [self.0].into_iter()
     }
+    fn is_static_in_sanitizer(&self) -> bool {
+        false
+    }
     fn module(&self) -> &str {
         "/src/solver.c"
     }
