@@ -11,7 +11,6 @@ pub fn run(effort: Effort) {
     Peer::prepare(&scratch);
 
     let one = CallLoop::of(effort.pick(200_000, 20_000_000));
-    let two = CallLoop { threads_at_once: 2, ..one };
     let for_peers = CallLoop::of(one.calls / 20);
     let per_call = |outcome: Outcome, of: CallLoop| outcome.seconds_inside * 1e9 / of.calls as f64;
     let bare = |program: &str, of: CallLoop| per_call(of.run(scratch.command(program)), of);
@@ -33,22 +32,16 @@ pub fn run(effort: Effort) {
         [
             &|| bare("./plain", one),
             &|| bare("./floor", one),
-            &|| bare("./floor", two),
             &|| recorded(one),
-            &|| recorded(two),
             &profiled,
             &|| peer(0),
             &|| peer(1),
             &|| peer(2),
         ],
     );
-    let [_, floor, floor_on_two, inside, inside_on_two, with_fold, peers @ ..] =
-        best.map(|time| time - best[0]);
+    let [_, floor, inside, with_fold, peers @ ..] = best.map(|time| time - best[0]);
 
-    table::figure(
-        "Floor: two `rdtsc`",
-        format!("{floor:.1} ns a call; on two threads {floor_on_two:.1} ns"),
-    );
+    table::figure("Floor: two `rdtsc`", format!("{floor:.1} ns a call"));
     let mut best_peer = f64::INFINITY;
     for (peer, added) in Peer::ALL.into_iter().zip(peers) {
         let (calls, bytes) = peer.recorded(&scratch);
@@ -81,14 +74,6 @@ pub fn run(effort: Effort) {
             Target::AtMost(0.5),
         );
     }
-    let measured = format!("{inside_on_two:.1} ns a call");
-    table::judged(
-        "Two threads, to one",
-        measured,
-        inside_on_two / inside,
-        "x",
-        Target::AtMost(1.1),
-    );
     let bytes = recording_size(&scratch);
     let per_call = bytes as f64 / one.calls as f64;
     table::judged(
@@ -98,4 +83,13 @@ pub fn run(effort: Effort) {
         "",
         Target::AtMost(4.0),
     );
+
+    // Many short runs: on a shared host, both cores are seldom at full speed for long.
+    let one = CallLoop::of(one.calls / 10);
+    let two = CallLoop { threads_at_once: 2, ..one };
+    let [plain, on_one, on_two] =
+        effort.best_of(40, [&|| bare("./plain", one), &|| recorded(one), &|| recorded(two)]);
+    let (on_one, on_two) = (on_one - plain, on_two - plain);
+    let measured = format!("{on_two:.1} and {on_one:.1} ns a call");
+    table::judged("Two threads, to one", measured, on_two / on_one, "x", Target::AtMost(1.1));
 }
