@@ -93,8 +93,12 @@ fn needed_declarations(
 
 /// Whether the symbol could be a Fortran main program's or external procedure's.
 fn may_be_fortran(symbol: &str) -> bool {
-    let stem = symbol.split('.').next().unwrap_or(symbol);
-    stem == "_QQmain" || (stem.ends_with('_') && !stem.starts_with('_'))
+    // The first letters settle it for C++, whose symbols are too long to search.
+    match symbol.strip_prefix("_QQmain") {
+        Some(rest) => rest.is_empty() || rest.starts_with('.'),
+        None if symbol.starts_with('_') => false,
+        None => symbol.split('.').next().is_some_and(|stem| stem.ends_with('_')),
+    }
 }
 
 /// One function. It remembers what was slow to work out.

@@ -1,6 +1,6 @@
 //! Takes binaries through survey, selection and rewriting, and gathers what is said about them.
 
-use std::mem::take;
+use std::mem::{forget, take};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -127,6 +127,11 @@ impl<'a> Session<'a> {
             summary::warn_of_unmatched(self.console, &self.options.explain, "function")?;
         }
         self.reports.add(&catalog, &verdicts);
+        if turn == Turn::Last {
+            // The process is about to end, which frees these faster than block by block.
+            forget((verdicts, catalog));
+            forget(survey);
+        }
         Ok(())
     }
 
@@ -182,7 +187,7 @@ impl<'a> Session<'a> {
         let imports = |verb: &str| {
             let names =
                 ["rocprofsys", "omnitrace"].map(|prefix| format!("{prefix}_user_{verb}_trace"));
-            let mut imports = input.dynamic_symbols().filter(|symbol| !symbol.is_defined());
+            let mut imports = input.undefined_symbols();
             imports.any(|symbol| names.iter().any(|name| name.as_bytes() == symbol.name))
         };
         if imports("start")

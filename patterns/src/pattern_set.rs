@@ -64,6 +64,8 @@ pub struct PatternSet {
     has_matched: Vec<AtomicBool>,
     /// Lists of thousands of names cost one look-up.
     by_whole_name: HashMap<String, Vec<usize>>,
+    /// Spares hashing the long symbols of C++.
+    longest_whole_name: usize,
     regexes: RegexSet,
     pattern_of_regex: Vec<usize>,
 }
@@ -78,6 +80,7 @@ impl PatternSet {
                 None => set.pattern_of_regex.push(index),
             }
         }
+        set.longest_whole_name = set.by_whole_name.keys().map(String::len).max().unwrap_or(0);
         let regexes = || set.pattern_of_regex.iter().map(|&index| &patterns[index]);
         let built = RegexSetBuilder::new(regexes().map(|pattern| egrep::translate(&pattern.text)))
             .size_limit(LARGEST_AUTOMATON)
@@ -122,7 +125,9 @@ impl PatternSet {
     }
 
     fn first_match(&self, text: &str) -> Option<usize> {
-        let by_name = self.by_whole_name.get(text).into_iter().flatten().copied();
+        let may_be_listed = text.len() <= self.longest_whole_name;
+        let by_name = may_be_listed.then(|| self.by_whole_name.get(text)).flatten();
+        let by_name = by_name.into_iter().flatten().copied();
         // Asking whether any matches is much quicker than asking which do.
         let by_regex = self.regexes.is_match(text).then(|| self.regexes.matches(text));
         let by_regex = by_regex.into_iter().flatten().map(|regex| self.pattern_of_regex[regex]);

@@ -27,12 +27,14 @@ impl<'a> Code<'a> {
         let symbols = self.pieces.iter().enumerate().filter_map(|(index, piece)| {
             Some((self.name_of_piece(index)?, piece.offset, piece.len))
         });
+        let (patches, symbols) =
+            rayon::join(|| self.patches(at).collect::<Result<_, _>>(), || symbols.collect());
         let contents = Contents {
             text,
             jump_tables,
             pointers: self.pointers(at).collect(),
-            patches: self.patches(at).collect::<Result<_, _>>()?,
-            symbols: symbols.collect(),
+            patches: patches?,
+            symbols,
             ..Contents::default()
         };
         // There are so many blocks that freeing them is worth a second core.

@@ -126,7 +126,7 @@ impl<'a> Code<'a> {
         let mut sources: Vec<(u32, u16)> = (self.clones.iter().zip(0..))
             .flat_map(|(placed, index)| (0..placed.pieces.len() as u16).map(move |n| (index, n)))
             .collect();
-        sources.sort_by_key(|&source| (source.1 != 0, self.origin(source).start));
+        sources.par_sort_by_cached_key(|&source| (source.1 != 0, self.origin(source).start));
 
         let mut end = self.thunk.bytes.len() as u64;
         let spans = std::mem::take(&mut self.thunk.spans);

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::callers;
 use super::cloner::Cloned;
 use super::probes::ENDBR64;
@@ -66,7 +68,7 @@ pub(super) fn plan(survey: &Survey, clones: &[&Cloned]) -> Redirection {
         taken: BTreeMap::new(),
         plan: Redirection { outcomes: Vec::new(), patches: Vec::new(), in_padding: Vec::new() },
     };
-    let rooms: Vec<_> = clones.iter().map(|clone| planner.room_at_entry(clone)).collect();
+    let rooms: Vec<_> = clones.par_iter().map(|clone| planner.room_at_entry(clone)).collect();
     let mut tactics: Vec<_> =
         clones.iter().zip(&rooms).map(|(clone, room)| planner.jump(clone.function, room)).collect();
     for ((tactic, clone), room) in tactics.iter_mut().zip(clones).zip(&rooms) {

@@ -2,6 +2,7 @@
 
 use object::LittleEndian as LE;
 use object::elf::{self, Sym64};
+use rayon::prelude::*;
 
 use super::{DynamicTable, Input, Section, records, string_at, symbol_table};
 use crate::address::OldAddress;
@@ -68,6 +69,15 @@ impl<'input> SymbolTable<'input> {
     fn decode(self) -> impl ExactSizeIterator<Item = Symbol<'input>> {
         self.rows.iter().map(move |raw| Symbol::decode(raw, self.names))
     }
+
+    /// The same on all cores. The names lie scattered, so most of the time is waiting for memory.
+    pub fn decode_in_parallel(self) -> impl IndexedParallelIterator<Item = Symbol<'input>> {
+        self.rows.par_iter().map(move |raw| Symbol::decode(raw, self.names))
+    }
+
+    pub fn has(self, name: &[u8]) -> bool {
+        memchr::memmem::find(self.names, name).is_some() && self.decode().any(|it| it.name == name)
+    }
 }
 
 impl Input {
@@ -79,6 +89,13 @@ impl Input {
     /// The entries of `.dynsym` in order, imports included.
     pub fn dynamic_symbols(&self) -> impl ExactSizeIterator<Item = Symbol<'_>> {
         self.dynamic_symbol_table().decode()
+    }
+
+    /// The entries of `.dynsym` that other files are to define.
+    pub fn undefined_symbols(&self) -> impl Iterator<Item = Symbol<'_>> {
+        let table = self.dynamic_symbol_table();
+        let rows = table.rows.iter().filter(|raw| raw.st_shndx.get(LE) == elf::SHN_UNDEF);
+        rows.map(move |raw| Symbol::decode(raw, table.names))
     }
 
     /// The entry of `.dynsym` that a relocation refers to.

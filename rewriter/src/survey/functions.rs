@@ -1,9 +1,11 @@
 //! Puts the scanned parts together into functions, and notes where others enter them.
 
+use rayon::prelude::*;
+
 use super::joining::{self, Role, Uses};
 use super::parts::Parts;
 use super::pointers::Pointers;
-use super::scan::{LinkKind, Scan};
+use super::scan::{Link, LinkKind, Scan};
 use super::{Function, FunctionId, Name, Obstacle, Survey};
 use crate::address::OldAddress;
 use crate::input::Input;
@@ -61,7 +63,7 @@ pub(super) fn assemble<'input>(
         parts,
     };
     survey.add_parts(&roles, &scan);
-    survey.add_links(&scan, labels);
+    survey.add_links(&roles, &scan, labels);
     for &start in &pointers.restartable {
         survey.obstruct(survey.owner_of(start), Obstacle::Restartable);
     }
@@ -117,14 +119,19 @@ impl Survey<'_> {
         }
     }
 
-    fn add_links(&mut self, scan: &Scan, mut labels: Vec<OldAddress>) {
+    fn add_links(&mut self, roles: &[Role], scan: &Scan, mut labels: Vec<OldAddress>) {
         let mut entrances: Vec<_> =
             self.parts.other_symbols.iter().map(|symbol| symbol.address).collect();
         entrances.extend(&scan.comebacks);
         for owner in scan.leavers.iter().filter_map(|&part| self.owners[part as usize]) {
             self.functions[owner.index()].may_return = true;
         }
-        for link in &scan.links {
+        // Nearly all links call an entry or take its address, which changes nothing here.
+        let is_telling = |link: &&Link| {
+            let is_plain = matches!(link.kind, LinkKind::Call | LinkKind::Address);
+            !(is_plain && link.offset == 0 && roles[link.to as usize] == Role::Entry)
+        };
+        for link in scan.links.iter().filter(is_telling) {
             let (from, to) = (self.owners[link.from as usize], self.owners[link.to as usize]);
             let target = self.parts.all[link.to as usize].range.start + link.offset.into();
             let is_entry = to.is_some_and(|to| self.function(to).address == target);
@@ -161,7 +168,7 @@ impl Survey<'_> {
             owner.inspect(|owner| self.functions[owner.index()].has_labels = true);
         }
         self.pinned = [&entrances[..], &labels, &scan.stray_targets].concat();
-        self.pinned.sort_unstable();
+        self.pinned.par_sort_unstable();
         self.pinned.dedup();
     }
 

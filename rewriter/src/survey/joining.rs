@@ -7,6 +7,8 @@
 //! A wrong guess costs counts: a part that is taken for cold keeps its old code for whoever else
 //! calls it, and one that is taken for a function is entered by a tail call.
 
+use rayon::prelude::*;
+
 use super::parts::Parts;
 use super::scan::{LinkKind, Scan};
 use super::tables::Format;
@@ -90,7 +92,7 @@ pub(super) fn roles(
     uses: &[Uses],
 ) -> Vec<Role> {
     let joiner = Joiner { input, frames, parts, scan, uses };
-    let direct: Vec<Role> = (0..uses.len()).map(|part| joiner.role(part)).collect();
+    let direct: Vec<Role> = (0..uses.len()).into_par_iter().map(|part| joiner.role(part)).collect();
     // A function split in three has a part whose neighbour is a part too.
     let resolve = |mut role| {
         for _ in 0..MAX_CHAIN {

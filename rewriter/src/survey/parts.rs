@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use object::elf;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Name, Obstacle};
@@ -93,30 +94,31 @@ impl<'input> Parts<'input> {
     }
 
     fn name(&mut self, symbols: Vec<(Symbol<'input>, bool)>) {
-        for (symbol, is_exported) in symbols {
+        let names: Vec<_> = symbols.par_iter().map(|(symbol, _)| Name::of(symbol)).collect();
+        for ((symbol, is_exported), name) in symbols.into_iter().zip(names) {
             let Some(index) = self.starting_at(symbol.address) else {
                 self.other_symbols.push(symbol);
                 continue;
             };
             let part = &mut self.all[index];
             part.is_exported |= is_exported;
-            if let Some(name) = Name::of(&symbol)
+            if let Some(name) = name
                 && !part.names.iter().take(8).any(|known| known.text == name.text)
             {
                 part.names.reserve_exact(usize::from(part.names.is_empty()));
                 part.names.push(name);
             }
         }
-        for part in self.all.iter_mut().filter(|part| part.names.len() > 1) {
+        self.all.par_iter_mut().filter(|part| part.names.len() > 1).for_each(|part| {
             part.names.sort_by_key(Name::rank);
             part.names.dedup_by_key(|name| name.text);
-        }
+        });
     }
 
     /// OCaml's collector finds each frame's roots by its return address.
     fn exclude_ocaml(&mut self, input: &Input) {
-        let mut symbols = input.dynamic_symbols().chain(input.symbols());
-        if symbols.any(|symbol| symbol.name == b"caml_frametable") {
+        let tables = [input.dynamic_symbol_table(), input.full_symbol_table().unwrap_or_default()];
+        if tables.par_iter().any(|table| table.has(b"caml_frametable")) {
             for part in &mut self.all {
                 if part.names.first().is_none_or(|name| name.text.starts_with("caml")) {
                     part.obstacle.get_or_insert(Obstacle::ManagedRuntime);
@@ -138,6 +140,9 @@ impl Part<'_> {
     /// Whether its symbol says that a compiler or BOLT split it from a function.
     pub fn is_named_as_cold(&self) -> bool {
         let is_cold = |name: &Name| {
+            if memchr::memchr(b'.', name.text.as_bytes()).is_none() {
+                return false;
+            }
             // In a Rust symbol `..` stands for `::`, and a module may have any of these names.
             let last_path_element = name.text.rsplit("..").next().unwrap_or_default();
             let mut suffixes = last_path_element.split('.').skip(1);
@@ -160,11 +165,11 @@ fn function_symbols(
     input: &Input,
     is_ours: impl Fn(OldAddress) -> bool,
 ) -> Vec<(Symbol<'_>, bool)> {
-    let local = input.symbols().map(|symbol| (symbol, false));
-    let mut symbols: Vec<_> = (input.dynamic_symbols().map(|symbol| (symbol, true)).chain(local))
-        .filter(|(symbol, _)| symbol.is_function() && is_ours(symbol.address))
-        .collect();
-    symbols.sort_by_key(|(symbol, _)| (symbol.address, !symbol.size));
+    let exported = input.dynamic_symbol_table().decode_in_parallel().map(|it| (it, true));
+    let local = input.full_symbol_table().unwrap_or_default().decode_in_parallel();
+    let mut symbols: Vec<_> = exported.chain(local.map(|it| (it, false))).collect();
+    symbols.retain(|(symbol, _)| symbol.is_function() && is_ours(symbol.address));
+    symbols.par_sort_by_key(|(symbol, _)| (symbol.address, !symbol.size));
     symbols
 }
 

@@ -93,8 +93,8 @@ fn check_linking(input: &Input, output: &Input, claims: &Claims) -> Verdict {
     require(output.interpreter() == input.interpreter(), "the interpreter has changed")?;
     let runtime = output.needed().last() == Some(RUNTIME_SONAME.as_bytes());
     require(runtime, "the runtime is not the last library")?;
-    let mut pairs = input.dynamic_symbols().zip(output.dynamic_symbols());
-    let same = pairs.all(|(old, new)| {
+    let [old, new] = [input, output].map(|file| file.dynamic_symbol_table().decode_in_parallel());
+    let same = old.zip(new).all(|(old, new)| {
         let stays = old.address == new.address || !input.is_code(old.address);
         new.name.starts_with(old.name) && old.size == new.size && stays
     });
