@@ -16,6 +16,8 @@ pub const MAGIC: [u8; 4] = *b"\xfeRPB";
 pub const HEADER_LENGTH: usize = 40;
 /// The kind of the blocks that a [`crate::Packer`] writes. [`crate::records`] has the other kinds.
 pub const EVENTS: u16 = 1;
+/// The kind of the blocks of [`crate::samples`], which have a thread and a sequence of their own.
+pub const SAMPLES: u16 = 10;
 /// Flag of an [`EVENTS`] block: it lists the calls that are open at its start, so it can be read
 /// without the blocks before it.
 pub const SELF_CONTAINED: u16 = 1;

@@ -17,6 +17,7 @@ pub mod probe;
 mod reader;
 pub mod records;
 mod replay;
+pub mod samples;
 pub mod site_table;
 mod timebase;
 pub mod wire;

@@ -75,6 +75,11 @@ pub struct BufferHeader {
     pub stack_low: AtomicU64,
     /// [`crate::OwnStack::high`] of the owner.
     pub stack_high: AtomicU64,
+    /// In a buffer with no owner, [`crate::samples`] may lie in place of the slots. This is their
+    /// length, and in the upper half the sequence number of the block that they will become.
+    pub samples: AtomicU64,
+    /// The index of the thread whose samples those are.
+    pub sampled_thread: AtomicU32,
 }
 
 /// How far the raw slots have been packed.

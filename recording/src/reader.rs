@@ -60,6 +60,8 @@ pub struct Recording {
     sources: Vec<Source>,
     /// The blocks of each thread, by sequence number.
     events: BTreeMap<u32, Vec<Stored>>,
+    /// The same for samples.
+    pub(crate) samples: BTreeMap<u32, Vec<Stored>>,
     /// The payloads of the other blocks, by kind.
     payloads: HashMap<u16, Vec<u8>>,
     process: Process,
@@ -120,9 +122,11 @@ impl Recording {
             // The process went on: its `exec` failed, or it survived a `SIGABRT`.
             let is_resumed = header.kind == Process::KIND;
             self.end.take_if(|end| is_file && (is_resumed || end.cause == EndCause::Exec));
-            if header.kind == block::EVENTS {
+            if matches!(header.kind, block::EVENTS | block::SAMPLES) {
                 let stored = Stored { source: self.sources.len(), block };
-                self.events.entry(header.thread).or_default().push(stored);
+                let is_events = header.kind == block::EVENTS;
+                let blocks = if is_events { &mut self.events } else { &mut self.samples };
+                blocks.entry(header.thread).or_default().push(stored);
                 self.threads.entry(header.thread).or_default().index = header.thread;
             } else if !records::is_known(header.kind) {
                 self.unknown_blocks += 1;
@@ -133,7 +137,7 @@ impl Recording {
             }
         }
         self.sources.push(source);
-        for blocks in self.events.values_mut() {
+        for blocks in self.events.values_mut().chain(self.samples.values_mut()) {
             blocks.sort_by_key(|stored| stored.block.header.sequence);
             blocks.dedup_by_key(|stored| stored.block.header.sequence);
         }

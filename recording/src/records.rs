@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use crate::block::{HEADER_LENGTH, Header};
 use crate::probe::SiteId;
+use crate::samples::{MappedFile, Sampler};
 use crate::site_table::{self, Row};
 use crate::wire::{Field, choice, record};
 
@@ -228,7 +229,7 @@ macro_rules! kinds {
 
         /// Whether this release knows blocks of `kind`.
         pub fn is_known(kind: u16) -> bool {
-            matches!(kind, crate::block::EVENTS $(| $record::KIND)*)
+            matches!(kind, crate::block::EVENTS | crate::block::SAMPLES $(| $record::KIND)*)
         }
     };
 }
@@ -242,5 +243,7 @@ kinds! {
     Muting = 7,
     Note = 8,
     End = 9,
+    MappedFile = 11,
+    Sampler = 12,
     Recovered = 20,
 }

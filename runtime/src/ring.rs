@@ -6,7 +6,7 @@
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
-use rocprof_sys_recording::block::{EVENTS, FILE_HEADER, HEADER_LENGTH, Header};
+use rocprof_sys_recording::block::{EVENTS, FILE_HEADER, HEADER_LENGTH, Header, SAMPLES};
 use rustix::fs::{self, Mode, OFlags};
 use rustix::io::{Errno, Result};
 
@@ -50,7 +50,7 @@ fn copy_kept(old: &OwnedFd, old_length: u64, bytes: u64, new: &OwnedFd) -> Resul
         let mut header = [0; HEADER_LENGTH];
         rustix::io::pread(old, &mut header, offset)?;
         let header = Header::parse(&header).ok_or(Errno::IO)?;
-        if header.kind == EVENTS {
+        if matches!(header.kind, EVENTS | SAMPLES) {
             copy(kept_from, offset)?;
             kept_from = offset + header.block_length();
         }

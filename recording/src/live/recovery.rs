@@ -107,7 +107,8 @@ fn complete(recording: &mut Recording, snapshots: Vec<Snapshot>, is_running: boo
     // Calls that are open last until now, or else until the last sign of life.
     let clock = read_same_clock(recording);
     let now = clock.as_ref().filter(|_| is_running).map(|clock| clock.ticks);
-    let end = packers.iter().map(|packer| packer.now()).chain(now).max().unwrap_or(0);
+    let signs = packers.iter().map(|packer| packer.now()).chain(recording.last_sample_time());
+    let end = signs.chain(now).max().unwrap_or(0);
     for packer in packers.iter_mut().filter(|packer| packer.open_sites().next().is_some()) {
         packed.extend_from_slice(packer.pack(&[Slot::new(Kind::End, 0, end, 0)], &mut muting));
     }

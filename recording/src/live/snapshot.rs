@@ -61,7 +61,22 @@ impl Buffer<'_> {
         let thread = owner.checked_sub(1).filter(|_| is_unchanged);
         let tail =
             thread.map(|thread| Tail { thread, own_stack, sequence: progress.sequence, slots });
-        Some(Snapshot { blocks: self.blocks()?, tail })
+        Some(Snapshot { blocks: [self.samples()?, self.blocks()?].concat(), tail })
+    }
+
+    /// The samples as a block, unless there are none or they moved on while they were read.
+    fn samples(&self) -> Option<Vec<u8>> {
+        let state = || {
+            let progress = u64::from_le_bytes(self.field(offset_of!(BufferHeader, samples))?);
+            let thread = u32::from_le_bytes(self.field(offset_of!(BufferHeader, sampled_thread))?);
+            Some(((thread, progress >> 32), progress as u32 as usize))
+        };
+        let (identity, length) = state()?;
+        let (bytes, mut block) = (self.bytes(0, length.min(HEADER_OFFSET))?, Vec::new());
+        if length > 0 && state()?.0 == identity {
+            crate::samples::append_block(identity.0, identity.1, &bytes, &mut block);
+        }
+        Some(block)
     }
 
     fn bytes(&self, offset: usize, length: usize) -> Option<Vec<u8>> {
