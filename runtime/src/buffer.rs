@@ -56,9 +56,15 @@ impl Buffer {
         Self { mapping, poisoned: 0 }
     }
 
-    fn header(&self) -> &BufferHeader {
+    pub(crate) fn header(&self) -> &BufferHeader {
         // SAFETY: the place is inside the mapping and aligned, and all its fields are atomic.
         unsafe { &*self.mapping.start().add(HEADER_OFFSET).cast() }
+    }
+
+    /// For a buffer that is given to no thread, and holds samples.
+    pub(crate) fn room_of_slots(&mut self) -> &mut [u8] {
+        // SAFETY: the range is inside the mapping, and no probe has its address.
+        unsafe { std::slice::from_raw_parts_mut(self.mapping.start(), HEADER_OFFSET) }
     }
 
     fn slot(&self, index: usize) -> *mut Slot {

@@ -57,6 +57,7 @@ impl Ending {
         *phase = next;
         self.is_suspended.store(next == Phase::Suspended, Ordering::Relaxed);
 
+        crate::sampling::flush(process);
         process.threads.lock().flush(process.pid);
         let mut blocks = Vec::new();
         clock::read().append_block(&mut blocks);

@@ -12,8 +12,8 @@
 //!   Use `rustix`, and neither `thread_local!` nor `HashMap`, whose storage libc allocates lazily.
 //! - Hold no file descriptor, and write to none of the program's but through the [`console`].
 //! - What a forked child inherits must be whole at every instant; see [`wiped`] and [`roll`].
-//! - Take locks in this order: ending, threads, one thread, live file, muting, registry, journal,
-//!   heap.
+//! - Take locks in this order: ending, sampling, threads, one thread, live file, muting, registry,
+//!   journal, heap.
 
 mod alarm;
 mod allocator;
@@ -44,6 +44,7 @@ mod probe;
 mod process;
 mod ring;
 mod roll;
+mod sampling;
 mod session;
 mod shelter;
 mod sieve;

@@ -28,6 +28,8 @@ pub(crate) struct Local {
     pub(crate) vfork_child: Cell<Option<&'static Thread>>,
     /// Whether the program has stopped or started tracing on this thread.
     pub(crate) switch: Cell<Switch>,
+    /// Whether the program believes that this thread blocks the sampler's signal.
+    pub(crate) blocks_sample_signal: Cell<bool>,
     /// The part of this thread's I/O that was the runtime's.
     pub(crate) own_io: Cell<Io>,
 }

@@ -32,6 +32,12 @@ impl<T> Lock<T> {
         }
         Guard(self)
     }
+
+    /// Never waits.
+    pub(crate) fn try_lock(&self) -> Option<Guard<'_, T>> {
+        let taken = self.state.compare_exchange(FREE, HELD, Ordering::Acquire, Ordering::Relaxed);
+        taken.is_ok().then(|| Guard(self))
+    }
 }
 
 pub(crate) struct Guard<'a, T>(&'a Lock<T>);

@@ -91,6 +91,7 @@ impl Process {
         process.announce(&WIPED.registry.lock());
         muting::inherit(process);
         crate::windows::start(process);
+        crate::sampling::start(process);
         process
     }
 

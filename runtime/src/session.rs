@@ -54,6 +54,7 @@ pub(crate) fn start_if_deferred() -> Option<&'static Session> {
                 IS_DEFERRED.store(false, Ordering::Release);
             }
         });
+        crate::sampling::handler::let_through();
     }
     current()
 }
@@ -85,6 +86,7 @@ unsafe extern "C" fn on_load(count: c_int, arguments: *const *const c_char) {
         COMMAND.get_or_init(|| command);
         without_cancellation(start_or_defer)
     });
+    crate::sampling::handler::let_through();
     if is_launched_plain == Some(true)
         && let Some(program) = COMMAND.get().and_then(|command| command.first())
     {
@@ -102,7 +104,8 @@ fn start_or_defer() -> bool {
         start(images);
         return false;
     }
-    if std::env::var(settings::LAUNCHED_PID) != Ok(std::process::id().to_string()) {
+    let is_sampled = std::env::var("ROCPROFSYS_USE_SAMPLING").is_ok_and(|text| text == "true");
+    if !is_sampled && std::env::var(settings::LAUNCHED_PID) != Ok(std::process::id().to_string()) {
         IS_DEFERRED.store(true, Ordering::Release);
         return false;
     }
@@ -144,6 +147,7 @@ fn start((images, unloaded): (Vec<Image>, u64)) {
     api::switches::start(&session.settings);
     components::start(&session.settings);
     if Process::start_first(session) {
+        crate::sampling::prepare(session, &images, unloaded);
         hooks::start(session, &images, unloaded);
         crate::coverage::start();
         rewritten.iter().for_each(Rewritten::register);

@@ -135,6 +135,10 @@ impl Thread {
         }
     }
 
+    pub(crate) fn index(&self) -> u32 {
+        self.state.lock().owner.record.index
+    }
+
     /// Only for the thread that is served.
     pub(crate) fn push(&self, slots: &[Slot]) {
         let state = &mut *self.state.lock();

@@ -13,7 +13,7 @@ use crate::thread::Thread;
 use crate::{hooks, local, shelter, signal};
 
 /// libc has room in each thread for the values of this many keys, and calls `calloc` for others.
-const KEYS_WITHOUT_ALLOCATION: libc::pthread_key_t = 32;
+pub(crate) const KEYS_WITHOUT_ALLOCATION: libc::pthread_key_t = 32;
 
 static EXIT_KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
 
@@ -82,12 +82,14 @@ pub(crate) struct Threads {
     next_sweep: usize,
     next_index: u32,
     has_main: bool,
+    /// The indices that sampled threads have, by their ids.
+    sampled: std::collections::BTreeMap<u32, u32>,
 }
 
 impl Threads {
     pub(crate) fn new() -> Self {
-        let (serving, idle, exiting) = Default::default();
-        Self { serving, idle, exiting, next_sweep: 8, next_index: 1, has_main: false }
+        let (serving, idle, exiting, sampled) = Default::default();
+        Self { serving, idle, exiting, next_sweep: 8, next_index: 1, has_main: false, sampled }
     }
 
     /// The result lives as long as `process`.
@@ -103,13 +105,38 @@ impl Threads {
             return None;
         }
         let thread = self.idle.pop().or_else(|| Thread::new(process))?;
-        let is_main = tid == process.pid && !std::mem::replace(&mut self.has_main, true);
-        thread.serve(if is_main { 0 } else { self.next_index }, tid, process.start);
-        self.next_index += u32::from(!is_main);
+        let index = self.sampled.get(&tid).copied();
+        thread.serve(
+            index.unwrap_or_else(|| self.first_index(tid, process.pid)),
+            tid,
+            process.start,
+        );
         let address = &raw const *thread;
         self.serving.insert(tid, thread);
         // SAFETY: the box moves between the two lists, and is dropped only with the process.
         Some(unsafe { &*address })
+    }
+
+    fn first_index(&mut self, tid: u32, pid: u32) -> u32 {
+        let is_main = tid == pid && !std::mem::replace(&mut self.has_main, true);
+        if is_main { 0 } else { self.new_index() }
+    }
+
+    pub(crate) fn new_index(&mut self) -> u32 {
+        self.next_index += 1;
+        self.next_index - 1
+    }
+
+    /// The index that a thread's samples and events share, until [`Threads::forget_index`].
+    pub(crate) fn index_of(&mut self, tid: u32, pid: u32, given: Option<u32>) -> u32 {
+        let known = given.or_else(|| Some(self.serving.get(&tid)?.index()));
+        let index = known.unwrap_or_else(|| self.first_index(tid, pid));
+        self.sampled.insert(tid, index);
+        index
+    }
+
+    pub(crate) fn forget_index(&mut self, tid: u32) {
+        self.sampled.remove(&tid);
     }
 
     fn release(&mut self, tid: u32) {
@@ -139,7 +166,7 @@ impl Threads {
     }
 }
 
-fn name_of(tid: u32) -> Option<String> {
+pub(crate) fn name_of(tid: u32) -> Option<String> {
     if tid == own_tid() {
         return Some(crate::thread::own_name());
     }

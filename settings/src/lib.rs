@@ -18,6 +18,7 @@ mod placeholders;
 mod process;
 mod resolve;
 mod table;
+mod thread_list;
 mod value;
 mod window;
 
@@ -33,6 +34,7 @@ pub use placeholders::{PLACEHOLDERS, expand};
 pub use process::{Environment, Process};
 pub use resolve::{LAUNCHED_PID, Resolved, embedded_defaults, resolve};
 pub use table::{Settings, TABLE};
+pub use thread_list::ThreadList;
 pub use value::{
     ClockChoice, FillPolicy, Kind, MemoryUnit, Mode, Throttle, TimeUnit, parse_boolean,
 };

@@ -10,8 +10,8 @@ use std::time::Duration;
 use crate::definition::{Definition, Group, Support, bare_name, check};
 use crate::value::Value;
 use crate::{
-    Categories, ClockChoice, Components, FillPolicy, MemoryUnit, Mode, Periods, Throttle, TimeUnit,
-    WindowClock,
+    Categories, ClockChoice, Components, FillPolicy, MemoryUnit, Mode, Periods, ThreadList,
+    Throttle, TimeUnit, WindowClock,
 };
 
 macro_rules! row {
@@ -180,6 +180,25 @@ settings! {
             TIME_FORMAT time_format: String = "%F_%H.%M", "That subfolder's name, as for strftime";
             USE_PID use_pid: bool = "true", "End each name with the process id. A rank's names always end with the rank";
         }
+        Sampling {
+            USE_SAMPLING use_sampling: bool = "false", "Sample call stacks";
+            SAMPLING_FREQ sampling_freq: f64 = "300", "Samples a second, up to 20000";
+            SAMPLING_DELAY sampling_delay: Duration = "0", "Seconds before the first sample";
+            SAMPLING_DURATION sampling_duration: Duration = "0", "Seconds of sampling; 0 is to the end";
+            SAMPLING_TIDS sampling_tids: ThreadList = "", "The threads to sample, by order of creation from 0, as in 0,2-4; empty for all";
+            SAMPLING_CPUTIME sampling_cputime: bool = "false", "Sample by CPU time, as happens anyway if no other trigger is on";
+            SAMPLING_CPUTIME_FREQ sampling_cputime_freq: f64 = "-1", "If above 0, SAMPLING_FREQ for that timer";
+            SAMPLING_CPUTIME_DELAY sampling_cputime_delay: f64 = "-1", "If above 0, SAMPLING_DELAY for that timer";
+            SAMPLING_CPUTIME_TIDS sampling_cputime_tids: ThreadList = "", "If not empty, SAMPLING_TIDS for that timer";
+            SAMPLING_REALTIME sampling_realtime: bool = "false", "Sample by real time, blocked threads too";
+            SAMPLING_REALTIME_FREQ sampling_realtime_freq: f64 = "-1", "If above 0, SAMPLING_FREQ for that timer";
+            SAMPLING_REALTIME_DELAY sampling_realtime_delay: f64 = "-1", "If above 0, SAMPLING_DELAY for that timer";
+            SAMPLING_REALTIME_TIDS sampling_realtime_tids: ThreadList = "", "If not empty, SAMPLING_TIDS for that timer";
+            SAMPLING_OVERFLOW sampling_overflow: bool = "false", "Sample when a counter overflows";
+            SAMPLING_OVERFLOW_EVENT sampling_overflow_event: String = "perf::PERF_COUNT_HW_CACHE_REFERENCES", "That counter";
+            SAMPLING_OVERFLOW_FREQ sampling_overflow_freq: f64 = "-1", "Events between two samples; unless above 0, as many as give SAMPLING_FREQ";
+            SAMPLING_OVERFLOW_TIDS sampling_overflow_tids: ThreadList = "", "If not empty, SAMPLING_TIDS for that counter";
+        }
         Config {
             CONFIG_FILE config_file: String = "", "Config files, separated by : or ;. Empty reads ~/.rocprof-sys.cfg and ~/.rocprof-sys.json if they exist";
             STRICT_CONFIG strict_config: bool = "true", "An unknown name in a text config file is an error, not a warning";
@@ -200,6 +219,11 @@ settings! {
         Trace {
             PERFETTO_BUFFER_SIZE_KB: i64 = "1024000", "The trace is not held in memory; RECORDING_LIMIT_MB and TRACE_BUDGET_MB limit its size";
             PERFETTO_SHMEM_SIZE_HINT_KB: i64 = "4096", "Perfetto's shared memory is not used";
+        }
+        Sampling {
+            SAMPLING_CPUTIME_SIGNAL: i32 = "23", "Every trigger uses SIGURG, and the program keeps its own use of that and of all other signals";
+            SAMPLING_REALTIME_SIGNAL: i32 = "23", "Every trigger uses SIGURG";
+            SAMPLING_OVERFLOW_SIGNAL: i32 = "23", "Every trigger uses SIGURG";
         }
     }
     NotYet {
@@ -235,28 +259,8 @@ settings! {
             TRACE_THREAD_JOIN: bool = "false", "Trace pthread_join";
         }
         Sampling {
-            USE_SAMPLING: bool = "false", "Sample call stacks";
-            SAMPLING_FREQ: f64 = "300", "Samples a second";
-            SAMPLING_DELAY: f64 = "0", "Seconds before the first sample";
-            SAMPLING_DURATION: f64 = "0", "Seconds of sampling";
-            SAMPLING_TIDS: List = "", "The threads to sample";
             SAMPLING_INCLUDE_INLINES: bool = "false", "Give inlined calls frames of their own";
             SAMPLING_KEEP_INTERNAL: bool = "true", "Keep the profiler's own frames";
-            SAMPLING_CPUTIME: bool = "false", "Sample by CPU time";
-            SAMPLING_CPUTIME_FREQ: f64 = "-1", "SAMPLING_FREQ for that timer";
-            SAMPLING_CPUTIME_DELAY: f64 = "-1", "SAMPLING_DELAY for that timer";
-            SAMPLING_CPUTIME_TIDS: List = "", "SAMPLING_TIDS for that timer";
-            SAMPLING_CPUTIME_SIGNAL: i32 = "27", "The signal of that timer";
-            SAMPLING_REALTIME: bool = "false", "Sample by real time";
-            SAMPLING_REALTIME_FREQ: f64 = "-1", "SAMPLING_FREQ for that timer";
-            SAMPLING_REALTIME_DELAY: f64 = "-1", "SAMPLING_DELAY for that timer";
-            SAMPLING_REALTIME_TIDS: List = "", "SAMPLING_TIDS for that timer";
-            SAMPLING_REALTIME_SIGNAL: i32 = "34", "The signal of that timer";
-            SAMPLING_OVERFLOW: bool = "false", "Sample when a counter overflows";
-            SAMPLING_OVERFLOW_EVENT: String = "perf::PERF_COUNT_HW_CACHE_REFERENCES", "That counter";
-            SAMPLING_OVERFLOW_FREQ: f64 = "-1", "Events between two samples";
-            SAMPLING_OVERFLOW_TIDS: List = "", "SAMPLING_TIDS for that counter";
-            SAMPLING_OVERFLOW_SIGNAL: i32 = "35", "The signal of that counter";
             USE_PROCESS_SAMPLING: bool = "false", "Sample the memory and CPU use of the process";
             PROCESS_SAMPLING_FREQ: f64 = "0", "Such samples a second";
             PROCESS_SAMPLING_DELAY: f64 = "0", "Seconds before the first of them";

@@ -5,6 +5,7 @@ mod counter;
 mod exits;
 mod fork;
 mod got;
+mod sampling;
 mod signals;
 pub(crate) mod vfork;
 
@@ -51,10 +52,8 @@ use before;
 
 fn all(session: &Session) -> Vec<&'static Hook> {
     let signals = if session.settings.enable_signal_handler { signals::HOOKS } else { &[] };
-    [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, signals]
-        .into_iter()
-        .flatten()
-        .collect()
+    let others = [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, signals];
+    sampling::hooks().into_iter().chain(others).flatten().collect()
 }
 
 /// How many images are patched, which holds for as long as none was unloaded since.
@@ -90,6 +89,7 @@ extern "C" fn __gmon_start__() {
         shelter::run(|| {
             let (images, unloaded) = Image::all();
             patch_new(&images, unloaded);
+            crate::sampling::libraries::update(&images, unloaded);
         });
     }
 }
