@@ -11,6 +11,7 @@ mod measure;
 mod memory;
 mod peers;
 mod rewrite;
+mod sampling;
 mod start;
 mod table;
 
@@ -24,7 +25,7 @@ struct Section {
     run: fn(Effort),
 }
 
-const SECTIONS: [Section; 7] = [
+const SECTIONS: [Section; 8] = [
     Section { name: "calls", about: "Every call traced and profiled", run: calls::run },
     Section { name: "export", about: "Export to Perfetto", run: export::run },
     Section { name: "start", about: "Start and exit of an empty program", run: start::run },
@@ -44,6 +45,7 @@ const SECTIONS: [Section; 7] = [
         run: defaults::run,
     },
     Section { name: "memory", about: "Memory of the runtime", run: memory::run },
+    Section { name: "sampling", about: "Sampling at 1,000 Hz", run: sampling::run },
 ];
 
 fn main() -> ExitCode {

@@ -1,4 +1,4 @@
-//! The rocprof-sys-run and rocprof-sys-avail commands.
+//! The rocprof-sys-run, rocprof-sys-sample and rocprof-sys-avail commands.
 //!
 //! Internal to rocprof-sys: nothing here is a stable interface.
 
@@ -8,4 +8,4 @@ mod installation;
 mod run;
 
 pub use avail::avail;
-pub use run::run;
+pub use run::{run, sample};

@@ -3,14 +3,22 @@
 use crate::error::Error;
 use crate::outputs::Outputs;
 use crate::run::Run;
-use crate::{coverage, functions, metadata, muted, parallel, perfetto, profile};
+use crate::{coverage, functions, metadata, muted, parallel, perfetto, profile, samples};
 
 /// Writes one kind of output, if the run asks for it.
 type Exporter = fn(&Run, &mut Outputs) -> Result<(), Error>;
 
 /// The small files come before the trace, for a launcher may not wait long.
-const EXPORTERS: &[Exporter] =
-    &[profile::export, functions::export, coverage::export, muted::export, perfetto::export];
+const EXPORTERS: &[Exporter] = &[
+    profile::export,
+    profile::sampled::export,
+    samples::pprof::export,
+    samples::folded::export,
+    functions::export,
+    coverage::export,
+    muted::export,
+    perfetto::export,
+];
 
 /// An export of a time window leaves the files of the whole run as they are.
 const WINDOW_EXPORTERS: &[Exporter] = &[perfetto::export];

@@ -72,6 +72,11 @@ impl Labels {
         this
     }
 
+    /// Labels that belong to no sites.
+    pub fn of_list(labels: Vec<Label>) -> Self {
+        Self { labels, unknown: named("[unknown]".into()), ..Self::default() }
+    }
+
     pub fn all(&self) -> &[Label] {
         &self.labels
     }

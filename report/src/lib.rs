@@ -20,6 +20,7 @@ mod perfetto;
 mod profile;
 mod progress;
 mod run;
+mod samples;
 mod stacks;
 mod summary;
 mod tree;

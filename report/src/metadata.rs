@@ -22,6 +22,7 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         ("notes", run.notes.iter().chain(&outputs.notes).map(String::as_str).collect()),
         ("threads", threads(run)),
         ("muted", muted(run)),
+        ("sampling", run.samples.describe()),
         ("settings", settings(run)),
         (
             "environment",

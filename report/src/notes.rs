@@ -14,6 +14,7 @@ pub fn of(run: &Run) -> Vec<String> {
         unended,
     ];
     let mut notes: Vec<String> = kinds.iter().filter_map(|note| note(run)).collect();
+    notes.extend_from_slice(&run.samples.notes);
     for Note { text } in run.recording.records() {
         if !notes.contains(&text) {
             notes.push(text);

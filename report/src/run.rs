@@ -12,6 +12,7 @@ use rocprof_sys_settings::{Definition, OutputNames, Settings};
 use crate::error::Error;
 use crate::labels::Labels;
 use crate::progress::Progress;
+use crate::samples::Samples;
 use crate::stacks::{self, Stack};
 use crate::tree::{self, Census, Shape, Tree};
 use crate::{notes, parallel};
@@ -56,6 +57,7 @@ pub struct Run {
     pub tree: Tree,
     pub census: Census,
     pub labels: Labels,
+    pub samples: Samples,
     /// Where each thread was, if the process was killed or still runs.
     pub stacks: Vec<Stack>,
     /// What a reader of any output must know.
@@ -66,6 +68,7 @@ impl Run {
     pub fn read(path: &Path, request: &Request) -> Result<Self, Error> {
         let mut run = Self::open(path, request)?;
         run.divide();
+        run.samples = Samples::read(&run.recording, &run.settings);
         let progress = run.progress("folding the call tree");
         (run.tree, run.census) = tree::fold_wall_clock(
             &run.recording,
@@ -113,6 +116,7 @@ impl Run {
             tree: Tree::default(),
             census: Census::default(),
             labels: Labels::default(),
+            samples: Samples::default(),
             stacks: Vec::new(),
             notes: Vec::new(),
         })
@@ -184,7 +188,7 @@ impl Run {
     /// When the process ended, or else when it was last seen.
     pub fn end_time(&self) -> u64 {
         let end = self.recording.end().map_or(0, |end| end.time);
-        end.max(self.census.last_time).max(self.start_time())
+        end.max(self.census.last_time).max(self.samples.last_time).max(self.start_time())
     }
 
     /// The nanoseconds from the start of the run to a moment of it.

@@ -27,7 +27,8 @@ pub fn lines(run: &Run, outputs: &Outputs) -> Vec<String> {
 fn headline(run: &Run) -> String {
     let (name, time) = (run.process_name(), duration(run.ns_at(run.end_time())));
     let calls = counted(run.tree.nodes.iter().map(|node| node.stats.count).sum(), "call");
-    let threads = counted(run.recording.threads().count() as u64, "thread");
+    let threads =
+        counted(run.recording.threads().count() as u64, "thread") + &run.samples.headline();
     match run.recording.end() {
         Some(end) => {
             let memory = size(end.peak_memory_bytes);

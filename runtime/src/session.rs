@@ -112,6 +112,7 @@ fn start_or_defer() -> bool {
     start(images);
     if let Some(Session { settings, record, .. }) = current()
         && settings.verbose >= 0
+        && !settings.use_sampling
         && record.rank.is_none_or(|rank| rank == 0)
     {
         console::say(format_args!(

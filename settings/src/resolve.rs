@@ -223,7 +223,17 @@ impl Resolved {
 
     /// Applies what one setting means for another, so that the stored values are the whole truth.
     fn reconcile(&mut self, process: &Process) {
+        let is_launched = process.environment.get(LAUNCHED_PID) == Some(&process.pid.to_string());
+        if is_launched && !self.is_given("MODE") {
+            self.imply("MODE", "sampling");
+        }
+        if self.settings.mode == Mode::Sampling && !self.is_given("USE_SAMPLING") {
+            self.imply("USE_SAMPLING", "true");
+        }
         if self.settings.mode == Mode::Coverage {
+            if self.is_given("USE_SAMPLING") {
+                self.imply("USE_SAMPLING", "false");
+            }
             self.imply("TRACE", "false");
             self.imply("PROFILE", "false");
         }
@@ -252,6 +262,10 @@ impl Resolved {
                 _ => {}
             }
         }
+    }
+
+    fn is_given(&self, name: &str) -> bool {
+        Definition::named(name).is_some_and(|setting| self.settings.given_text(setting).is_some())
     }
 
     fn imply(&mut self, name: &str, value: &str) {

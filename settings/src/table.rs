@@ -119,7 +119,7 @@ settings! {
     Works {
         General {
             ENABLED enabled: bool = "true", "Record at all. When off, a rewritten program runs as the original does and writes nothing";
-            MODE mode: Mode = "trace", "trace, or coverage (which turns the trace and the profile off); sampling and causal are not supported yet";
+            MODE mode: Mode = "trace", "trace; sampling, which turns USE_SAMPLING on; or coverage, which turns the trace, the profile and sampling off. causal is not supported yet";
             TRACE trace: bool = "true", "Write the Perfetto trace";
             PROFILE profile: bool = "true", "Write the call-tree profile";
             USE_CODE_COVERAGE use_code_coverage: bool = "true", "Write the coverage of files that were rewritten with --coverage";
@@ -155,6 +155,8 @@ settings! {
             COLLAPSE_THREADS collapse_threads: bool = "false", "Merge equal call paths of different threads";
             MAX_DEPTH max_depth: u32 = "65535", "The deepest level of the call tree that is shown";
             MAX_CALL_PATHS max_call_paths: NonZeroU32 = "50000", "The most call paths in a profile; lighter ones are summed for each function";
+            SAMPLING_INCLUDE_INLINES sampling_include_inlines: bool = "false", "Give inlined calls frames of their own in sampled stacks";
+            SAMPLING_KEEP_INTERNAL sampling_keep_internal: bool = "true", "Keep the frames of rocprof-sys's runtime in sampled stacks";
             MAX_WIDTH max_width: u32 = "120", "The widest label in the text table";
             TIMING_UNITS timing_units: TimeUnit = "sec", "nsec, usec, msec, sec, min or hr";
             MEMORY_UNITS memory_units: MemoryUnit = "MB", "B, KB, MB, GB, KiB, MiB or GiB";
@@ -259,8 +261,6 @@ settings! {
             TRACE_THREAD_JOIN: bool = "false", "Trace pthread_join";
         }
         Sampling {
-            SAMPLING_INCLUDE_INLINES: bool = "false", "Give inlined calls frames of their own";
-            SAMPLING_KEEP_INTERNAL: bool = "true", "Keep the profiler's own frames";
             USE_PROCESS_SAMPLING: bool = "false", "Sample the memory and CPU use of the process";
             PROCESS_SAMPLING_FREQ: f64 = "0", "Such samples a second";
             PROCESS_SAMPLING_DELAY: f64 = "0", "Seconds before the first of them";

@@ -260,6 +260,8 @@ impl MemoryUnit {
 pub enum Mode {
     /// A trace and a profile.
     Trace,
+    /// The same, with sampling on unless it is turned off.
+    Sampling,
     /// Code coverage alone.
     Coverage,
 }
@@ -271,8 +273,9 @@ impl Value for Mode {
         match text.to_ascii_lowercase().as_str() {
             "trace" => Ok(Self::Trace),
             "coverage" => Ok(Self::Coverage),
-            mode @ ("sampling" | "causal") => {
-                remarks.push(format!("{mode} is not supported yet; the mode is trace"));
+            "sampling" => Ok(Self::Sampling),
+            "causal" => {
+                remarks.push("causal is not supported yet; the mode is trace".to_owned());
                 Ok(Self::Trace)
             }
             _ => Err("expected one of trace, coverage, sampling, causal".to_owned()),

@@ -1,7 +1,8 @@
 //! Names and source places of functions.
 //!
 //! [`demangle`] turns a symbol into the name that outputs show. [`DebugFile`] finds debug
-//! information that was split off a file, and [`Sources`] answers questions from it.
+//! information that was split off a file, and [`Sources`] answers questions from it. [`Image`]
+//! names the addresses that samples have met.
 //!
 //! Internal to rocprof-sys: nothing here is a stable interface.
 
@@ -9,6 +10,8 @@ mod debug_file;
 mod declarations;
 mod demangle;
 mod fortran;
+mod frames;
+mod image;
 mod mapping;
 mod places;
 mod sources;
@@ -19,5 +22,7 @@ mod units;
 pub use debug_file::DebugFile;
 pub use declarations::{Declaration, Languages};
 pub use demangle::{Signature, demangle, signature};
+pub use frames::Frame;
+pub use image::{Image, nameless};
 pub use places::Place;
 pub use sources::Sources;

@@ -22,17 +22,35 @@ pub struct Place {
     pub unit: Arc<str>,
 }
 
+/// Which of several rows at one address counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rows {
+    /// That of the function or loop that begins there.
+    Beginning,
+    /// That of the instruction.
+    Running,
+}
+
 /// The places of those of the sorted `addresses` that `unit` covers, each with its index.
 pub(crate) fn in_unit<'a>(
     units: &Units<'a>,
     unit: &Unit<Reader<'a>>,
     addresses: &[u64],
 ) -> Vec<(usize, Place)> {
+    of_rows(units, unit, addresses, Rows::Beginning)
+}
+
+pub(crate) fn of_rows<'a>(
+    units: &Units<'a>,
+    unit: &Unit<Reader<'a>>,
+    addresses: &[u64],
+    which: Rows,
+) -> Vec<(usize, Place)> {
     let Some(program) = &unit.line_program else { return Vec::new() };
     if is_fragment(unit) {
         return Vec::new();
     }
-    let rows = rows_at(program.clone(), addresses);
+    let rows = rows_at(program.clone(), addresses, which);
     if rows.is_empty() {
         return Vec::new();
     }
@@ -63,7 +81,11 @@ fn is_fragment(unit: &Unit<Reader>) -> bool {
 /// Several rows may share an address. The first statement among them is the function or the loop
 /// that begins there, and later ones are what was inlined into it; the last one covers the
 /// addresses that follow.
-fn rows_at(program: gimli::IncompleteLineProgram<Reader>, wanted: &[u64]) -> Vec<(usize, LineRow)> {
+fn rows_at(
+    program: gimli::IncompleteLineProgram<Reader>,
+    wanted: &[u64],
+    which: Rows,
+) -> Vec<(usize, LineRow)> {
     let mut found = Vec::new();
     let mut rows = program.rows();
     let mut first_and_last: Option<(LineRow, LineRow)> = None;
@@ -82,7 +104,8 @@ fn rows_at(program: gimli::IncompleteLineProgram<Reader>, wanted: &[u64]) -> Vec
             }
             Some((first, last)) => {
                 while let Some(&address) = wanted.get(next).filter(|&&at| at < row.address()) {
-                    found.push((next, if address == first.address() { *first } else { *last }));
+                    let begins = address == first.address() && which == Rows::Beginning;
+                    found.push((next, if begins { *first } else { *last }));
                     next += 1;
                 }
             }
@@ -106,7 +129,7 @@ fn unit_name<'a>(
     (recorded != Path::new("<artificial>")).then(|| full_name(unit, &recorded))
 }
 
-fn file_name<'a>(
+pub(crate) fn file_name<'a>(
     dwarf: &Dwarf<'a>,
     unit: &Unit<Reader<'a>>,
     lines: &LineProgramHeader<Reader<'a>>,

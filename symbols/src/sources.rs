@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use crate::DebugFile;
 use crate::declarations::{self, Declaration, Languages};
+use crate::frames::{self, Frame};
 use crate::mapping::Elf;
 use crate::places::{self, Place};
 use crate::units::Units;
@@ -64,6 +65,11 @@ impl<'a> Sources<'a> {
     /// The source place of each of `addresses`, which may come in any order.
     pub fn places(&self, addresses: &[u64]) -> Vec<Option<Place>> {
         self.ask(addresses, places::in_unit)
+    }
+
+    /// The frames at each of `addresses`, outermost first. That one has no name.
+    pub(crate) fn frames(&self, addresses: &[u64]) -> Vec<Option<Vec<Frame>>> {
+        self.ask(addresses, frames::in_unit)
     }
 
     /// How the function that starts at each of `addresses` is declared.

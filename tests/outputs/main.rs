@@ -3,5 +3,6 @@
 mod command_line;
 mod damage;
 mod profile;
+mod samples;
 mod script;
 mod trace;

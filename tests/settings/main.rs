@@ -4,6 +4,7 @@ mod avail;
 mod collection;
 mod folders;
 mod run;
+mod sample;
 mod user_api;
 
 use rocprof_sys_harness::Scratch;

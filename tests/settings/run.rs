@@ -24,9 +24,10 @@ fn a_plain_program_is_recorded_and_its_plain_children_are_not() {
     let scratch = Scratch::new();
     let run = scratch.ours("run").arg("/bin/sh").args(["-c", "/bin/echo child; exit 3"]).run();
     assert_eq!((&run.status, run.stdout.as_str()), (&Status::Exited(3), "child\n"));
-    assert!(run.stderr.contains("was not rewritten"), "{run}");
     assert_eq!(scratch.profile().calls("sh"), 1);
     assert_eq!(scratch.find("recording.*").len(), 1);
+    let unsampled = scratch.ours("run").words("--use-sampling off -- /bin/true").succeed();
+    assert!(unsampled.stderr.contains("was not rewritten"), "{unsampled}");
 }
 
 #[test]
@@ -72,13 +73,13 @@ fn the_status_and_ignored_signals_are_the_programs() {
 fn a_missing_feature_says_so_once() {
     let scratch = rewritten("gcc", "calls.c");
     let run =
-        scratch.ours("run").words("-S -v -1 --perfetto-backend system -- ./app.inst").succeed();
+        scratch.ours("run").words("--use-rocm -v -1 --perfetto-backend system -- ./app.inst").succeed();
     let about_settings: Vec<_> =
-        run.stderr.lines().filter(|line| line.contains("ROCPROFSYS_USE_SAMPLING")).collect();
+        run.stderr.lines().filter(|line| line.contains("ROCPROFSYS_USE_ROCM")).collect();
     assert_eq!(
         about_settings,
         [
-            "[rocprof-sys] warning: ROCPROFSYS_PERFETTO_BACKEND=system, ROCPROFSYS_USE_SAMPLING=true are not supported yet, and have no effect"
+            "[rocprof-sys] warning: ROCPROFSYS_PERFETTO_BACKEND=system, ROCPROFSYS_USE_ROCM=true are not supported yet, and have no effect"
         ]
     );
 }

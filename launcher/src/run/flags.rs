@@ -1,4 +1,4 @@
-//! The flags of `rocprof-sys-run`, and the variables that each sets.
+//! The flags of `rocprof-sys-run` and `rocprof-sys-sample`, and the variables that each sets.
 //!
 //! Every setting has a flag of its own name, which comes from the table of settings. The others are
 //! upstream's short cuts, which yield to those.
@@ -19,7 +19,30 @@ Examples:
   rocprof-sys-run -o results -- ./app.inst
   rocprof-sys-run --trace-wait 10 --trace-duration 2 -- ./app.inst
   mpirun -n 4 rocprof-sys-run -c my.cfg -- ./app.inst
-  rocprof-sys-run -- ./app        # not rewritten: records the regions of the user API";
+  rocprof-sys-run -- ./app        # not rewritten: samples it
+  rocprof-sys-run -S -- ./app.inst    # adds samples to its trace";
+
+const SAMPLE_EXAMPLES: &str = "\
+Samples the call stacks of a program, which need not be rewritten, and of those that it starts.
+
+Examples:
+  rocprof-sys-sample -- ./app
+  rocprof-sys-sample -f 1000 --inlines -- ./app
+  rocprof-sys-sample --realtime -- ./app        # also where it waits
+  mpirun -n 4 rocprof-sys-sample -o results -- ./app";
+
+/// The two commands take the same flags.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tool {
+    Run,
+    Sample,
+}
+
+impl Tool {
+    fn name(self) -> &'static str {
+        if self == Self::Run { "rocprof-sys-run" } else { "rocprof-sys-sample" }
+    }
+}
 
 /// What the command line asks for.
 #[derive(Debug)]
@@ -59,19 +82,22 @@ const SHORT_CUTS: &[(&str, Option<char>, Effect, &str)] = &[
     ("output", Some('o'), Pair("OUTPUT_PATH", "OUTPUT_PREFIX"), "The output folder, and a prefix for the names in it"),
     ("flat-profile", Some('F'), Switch(&["PROFILE", "FLAT_PROFILE"]), "Write a profile with one row for each function"),
     ("profile-format", None, Formats, "Any of text, json, console"),
-    ("wait", Some('w'), Value(&["TRACE_DELAY"]), "Seconds before anything is collected"),
-    ("duration", Some('d'), Value(&["TRACE_DURATION"]), "Seconds for which events are collected"),
+    ("wait", Some('w'), Value(&["TRACE_DELAY", "SAMPLING_DELAY"]), "Seconds before anything is collected"),
+    ("duration", Some('d'), Value(&["TRACE_DURATION", "SAMPLING_DURATION"]), "Seconds for which events are collected"),
     ("periods", None, List("TRACE_PERIODS"), "Windows, each as delay:duration[:repeat[:clock]]"),
-    ("sample", Some('S'), Timers, ""),
+    ("sample", Some('S'), Timers, "Sample call stacks, by cputime (the default), realtime or both"),
     ("host", Some('H'), Switch(&["USE_PROCESS_SAMPLING", "CPU_FREQ_ENABLED"]), ""),
     ("device", Some('D'), Switch(&["USE_PROCESS_SAMPLING", "USE_AMD_SMI"]), ""),
     ("include", Some('I'), BackEnds(true), ""),
     ("exclude", Some('E'), BackEnds(false), ""),
     ("profile-diff", None, Feature(&["DIFF_OUTPUT", "INPUT_PATH", "INPUT_PREFIX"]), ""),
-    ("sample-cputime", None, Feature(&["SAMPLING_CPUTIME", "SAMPLING_CPUTIME_FREQ", "SAMPLING_CPUTIME_DELAY", "SAMPLING_CPUTIME_TIDS"]), ""),
-    ("sample-realtime", None, Feature(&["SAMPLING_REALTIME", "SAMPLING_REALTIME_FREQ", "SAMPLING_REALTIME_DELAY", "SAMPLING_REALTIME_TIDS"]), ""),
-    ("sample-overflow", None, Feature(&["SAMPLING_OVERFLOW", "SAMPLING_OVERFLOW_EVENT", "SAMPLING_OVERFLOW_FREQ", "SAMPLING_OVERFLOW_TIDS"]), ""),
+    ("cputime", None, Feature(&["SAMPLING_CPUTIME", "SAMPLING_CPUTIME_FREQ", "SAMPLING_CPUTIME_DELAY", "SAMPLING_CPUTIME_TIDS"]), "Sample by CPU time: [HZ [DELAY [THREAD...]]]"),
+    ("realtime", None, Feature(&["SAMPLING_REALTIME", "SAMPLING_REALTIME_FREQ", "SAMPLING_REALTIME_DELAY", "SAMPLING_REALTIME_TIDS"]), "Sample by real time: [HZ [DELAY [THREAD...]]]"),
+    ("overflow", None, Feature(&["SAMPLING_OVERFLOW", "SAMPLING_OVERFLOW_EVENT", "SAMPLING_OVERFLOW_FREQ", "SAMPLING_OVERFLOW_TIDS"]), "Sample by a counter: [EVENT [PERIOD [THREAD...]]]"),
 ];
+
+/// Each of these short cuts turns sampling on, and can be written with `sample-` before it.
+const TRIGGERS: &[&str] = &["cputime", "realtime", "overflow"];
 
 /// Upstream's other names for the flag of a setting.
 const OTHER_NAMES: &[(&str, Option<char>, Option<&str>)] = &[
@@ -88,7 +114,7 @@ const OTHER_NAMES: &[(&str, Option<char>, Option<&str>)] = &[
     ("PROCESS_SAMPLING_DURATION", None, Some("process-duration")),
     ("SAMPLING_CPUS", None, Some("cpus")),
     ("SAMPLING_GPUS", None, Some("gpus")),
-    ("SAMPLING_FREQ", Some('f'), None),
+    ("SAMPLING_FREQ", Some('f'), Some("freq")),
     ("SAMPLING_DELAY", None, Some("sampling-wait")),
     ("SAMPLING_TIDS", Some('t'), Some("tids")),
     ("SAMPLING_INCLUDE_INLINES", Some('i'), Some("inlines")),
@@ -96,7 +122,14 @@ const OTHER_NAMES: &[(&str, Option<char>, Option<&str>)] = &[
 ];
 
 /// The settings that `-h` shows.
-const COMMON: &[&str] = &["TRACE", "PROFILE", "VERBOSE", "TIMEMORY_COMPONENTS"];
+const COMMON: &[&str] = &[
+    "TRACE",
+    "PROFILE",
+    "VERBOSE",
+    "TIMEMORY_COMPONENTS",
+    "SAMPLING_FREQ",
+    "SAMPLING_INCLUDE_INLINES",
+];
 
 const BACK_ENDS: &[(&str, &str)] = &[
     ("kokkosp", "USE_KOKKOSP"),
@@ -152,6 +185,7 @@ fn flag_of(setting: &Definition) -> Arg {
 }
 
 fn short_cut(&(long, short, effect, help): &(&str, Option<char>, Effect, &'static str)) -> Arg {
+    let alias = TRIGGERS.contains(&long).then(|| format!("sample-{long}"));
     let long = long.to_owned();
     let flag = match effect {
         Switch(_) => flag(long, 0..=1, "BOOL").default_missing_value("true"),
@@ -169,17 +203,17 @@ fn short_cut(&(long, short, effect, help): &(&str, Option<char>, Effect, &'stati
             .hide_possible_values(true),
         Timers => flag(long, 0..=2, "TIMER").value_parser(["cputime", "realtime"]),
     };
-    flag.short(short).help(help).hide(help.is_empty())
+    flag.short(short).aliases(alias).help(help).hide(help.is_empty())
 }
 
-fn definition() -> Command {
-    Command::new("rocprof-sys-run")
+fn definition(tool: Tool) -> Command {
+    Command::new(tool.name())
         .version(env!("CARGO_PKG_VERSION"))
-        .about(EXAMPLES)
-        .override_usage("rocprof-sys-run [FLAGS] -- PROGRAM [ARGUMENTS]")
+        .about(if tool == Tool::Run { EXAMPLES } else { SAMPLE_EXAMPLES })
+        .override_usage(format!("{} [FLAGS] -- PROGRAM [ARGUMENTS]", tool.name()))
         .after_help("Every setting is also a flag, in lower case and with dashes: see --help.")
         .after_long_help(
-            "Upstream's flags for sampling, GPUs and wrappers are accepted, and say that they are \
+            "Upstream's flags for GPUs and wrappers are accepted, and say that they are \
              not supported yet.\nrocprof-sys-avail --advanced lists their settings.",
         )
         .args_override_self(true)
@@ -205,7 +239,11 @@ fn definition() -> Command {
 }
 
 /// Relative config files are taken from `directory`, so that they are found from any other.
-pub(super) fn parse(mut arguments: Vec<OsString>, directory: &Path) -> Result<Request, Failure> {
+pub(super) fn parse(
+    tool: Tool,
+    mut arguments: Vec<OsString>,
+    directory: &Path,
+) -> Result<Request, Failure> {
     let has_flags = arguments.get(1).is_none_or(|word| word.as_encoded_bytes().starts_with(b"-"));
     let command = match arguments.iter().position(|word| word == "--") {
         _ if !has_flags => arguments.split_off(1),
@@ -213,12 +251,13 @@ pub(super) fn parse(mut arguments: Vec<OsString>, directory: &Path) -> Result<Re
         None => Vec::new(),
     };
     let no_program = || {
-        Failure::usage(
-            "no program; name it after --, as in: rocprof-sys-run -o results -- ./app.inst",
-        )
+        Failure::usage(format!(
+            "no program; name it after --, as in: {} -o results -- ./app",
+            tool.name()
+        ))
     };
     let matches =
-        definition().try_get_matches_from(arguments).map_err(|error| match error.kind() {
+        definition(tool).try_get_matches_from(arguments).map_err(|error| match error.kind() {
             clap::error::ErrorKind::UnknownArgument if command.is_empty() => no_program(),
             _ => Failure::Arguments(error),
         })?;
@@ -227,6 +266,9 @@ pub(super) fn parse(mut arguments: Vec<OsString>, directory: &Path) -> Result<Re
     }
 
     let mut variables = Variables(Vec::new());
+    if tool == Tool::Sample || TRIGGERS.iter().any(|trigger| matches.contains_id(trigger)) {
+        variables.switch("USE_SAMPLING", true).map_err(Failure::usage)?;
+    }
     for &(long, _, effect, _) in SHORT_CUTS {
         if let Some(values) = values_of(&matches, long) {
             variables
@@ -325,6 +367,7 @@ mod tests {
 
     fn request(words: &str) -> Result<Request, Failure> {
         parse(
+            Tool::Run,
             ["run"].into_iter().chain(words.split(' ')).map(OsString::from).collect(),
             Path::new("/job"),
         )
@@ -345,7 +388,10 @@ mod tests {
             ("-T off -P -v -1", "TRACE=off PROFILE=true VERBOSE=-1"),
             ("-F", "PROFILE=true FLAT_PROFILE=true"),
             ("-F no", "FLAT_PROFILE=false"),
-            ("--trace-wait 2 -w 1 -d 3", "TRACE_DURATION=3 TRACE_DELAY=2"),
+            (
+                "--trace-wait 2 -w 1 -d 3",
+                "SAMPLING_DELAY=1 TRACE_DURATION=3 SAMPLING_DURATION=3 TRACE_DELAY=2",
+            ),
             ("--trace-periods 1:2 3:4:5", "TRACE_PERIODS=1:2,3:4:5"),
             ("--use-pid=false --use-pid", "USE_PID=true"),
             (
@@ -355,14 +401,15 @@ mod tests {
             ("-S realtime", "USE_SAMPLING=true SAMPLING_REALTIME=true"),
             ("-H -D off", "USE_PROCESS_SAMPLING=true CPU_FREQ_ENABLED=true USE_AMD_SMI=false"),
             ("-I mpip ompt -E ompt", "USE_MPIP=true USE_OMPT=false"),
-            ("--sample-cputime", "SAMPLING_CPUTIME=true"),
+            ("--sample-cputime", "USE_SAMPLING=true SAMPLING_CPUTIME=true"),
+            ("--realtime --freq 5", "USE_SAMPLING=true SAMPLING_REALTIME=true SAMPLING_FREQ=5"),
             (
                 "--sample-realtime 9 1 0 2",
-                "SAMPLING_REALTIME=true SAMPLING_REALTIME_FREQ=9 SAMPLING_REALTIME_DELAY=1 SAMPLING_REALTIME_TIDS=0,2",
+                "USE_SAMPLING=true SAMPLING_REALTIME=true SAMPLING_REALTIME_FREQ=9 SAMPLING_REALTIME_DELAY=1 SAMPLING_REALTIME_TIDS=0,2",
             ),
             (
                 "--sample-overflow e 5",
-                "SAMPLING_OVERFLOW=true SAMPLING_OVERFLOW_EVENT=e SAMPLING_OVERFLOW_FREQ=5",
+                "USE_SAMPLING=true SAMPLING_OVERFLOW=true SAMPLING_OVERFLOW_EVENT=e SAMPLING_OVERFLOW_FREQ=5",
             ),
             ("--profile-diff old p", "DIFF_OUTPUT=true INPUT_PATH=old INPUT_PREFIX=p"),
             ("--hsa-interrupt 0", "HSA_ENABLE_INTERRUPT=0"),
@@ -379,7 +426,7 @@ mod tests {
 
     #[test]
     fn every_name_is_in_the_table_and_no_flag_is_taken_twice() {
-        definition().debug_assert();
+        definition(Tool::Run).debug_assert();
         let names = OTHER_NAMES.iter().map(|(name, ..)| name).chain(COMMON);
         for name in names.chain(BACK_ENDS.iter().map(|(_, name)| name)) {
             assert!(Definition::named(name).is_some(), "{name}");

@@ -1,4 +1,5 @@
-//! `rocprof-sys-run`: turns flags into environment variables, and becomes the user's program.
+//! `rocprof-sys-run` and `rocprof-sys-sample`: they turn flags into environment variables, and become
+//! the user's program.
 
 mod flags;
 mod program;
@@ -13,17 +14,23 @@ use rocprof_sys_settings::{self as settings, LAUNCHED_PID, PREFIX, Process};
 
 use crate::failure::{Failure, say};
 use crate::installation;
-use flags::Request;
+use flags::{Request, Tool};
 use program::Program;
 
 /// Runs the command. It returns only with `--fork`, `--help` or a failure.
 pub fn run(arguments: Vec<OsString>) -> u8 {
-    launch(arguments).unwrap_or_else(Failure::report)
+    launch(Tool::Run, arguments).unwrap_or_else(Failure::report)
 }
 
-fn launch(arguments: Vec<OsString>) -> Result<u8, Failure> {
+/// The same with sampling on, in the command and in every program that it starts.
+pub fn sample(arguments: Vec<OsString>) -> u8 {
+    launch(Tool::Sample, arguments).unwrap_or_else(Failure::report)
+}
+
+fn launch(tool: Tool, arguments: Vec<OsString>) -> Result<u8, Failure> {
     let directory = std::env::current_dir().unwrap_or_default();
-    let Request { variables, mut command, launcher, fork } = flags::parse(arguments, &directory)?;
+    let Request { variables, mut command, launcher, fork } =
+        flags::parse(tool, arguments, &directory)?;
 
     let words = command.iter().map(|word| word.to_string_lossy().into_owned());
     let mut process = Process::current(words.collect());
@@ -93,7 +100,7 @@ fn preload(program: &Program, name: &OsStr, speaks: bool) -> Result<(), Failure>
         }
         Program::Script => {
             libraries.push(installation::RUNTIME);
-            if speaks {
+            if speaks && std::env::var(format!("{PREFIX}USE_SAMPLING")).as_deref() != Ok("true") {
                 say(format_args!(
                     "{name} is a script: of the programs that it starts, those are recorded that \
                      were rewritten or call the user API"

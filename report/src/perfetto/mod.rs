@@ -1,7 +1,8 @@
 //! The trace, in Perfetto's protobuf format. It is streamed, so memory does not grow with it.
 
 mod packets;
-mod protobuf;
+pub mod protobuf;
+mod samples;
 mod schema;
 mod sieve;
 mod slices;
@@ -33,8 +34,10 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         tracks::describe_process(run, &mut head);
         tracks::muting(run, &mut head);
         sink.write_all(&head)?;
-        let shortest = shortest_slice(run, head.len() as u64);
-        let notes = notes(run, shortest, write_threads(run, shortest, sink)?);
+        let (sample_bytes, sample_notes) = samples::write(run, sink)?;
+        let shortest = shortest_slice(run, head.len() as u64 + sample_bytes);
+        let mut notes = notes(run, shortest, write_threads(run, shortest, sink)?);
+        notes.extend(sample_notes);
         let mut tail = Vec::new();
         tracks::notes(run, run.notes.iter().chain(&notes), &mut tail);
         sink.write_all(&tail)?;

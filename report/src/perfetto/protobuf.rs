@@ -53,9 +53,21 @@ impl Message<'_> {
     }
 
     pub fn text(&mut self, field: u32, value: &str) -> &mut Self {
+        self.bytes(field, value.as_bytes())
+    }
+
+    pub fn bytes(&mut self, field: u32, value: &[u8]) -> &mut Self {
         self.key(field, LENGTH_DELIMITED).varint(value.len() as u64);
-        self.0.extend_from_slice(value.as_bytes());
+        self.0.extend_from_slice(value);
         self
+    }
+
+    pub fn packed(&mut self, field: u32, values: impl IntoIterator<Item = u64>) -> &mut Self {
+        self.nested(field, |list| {
+            for value in values {
+                list.varint(value);
+            }
+        })
     }
 
     pub fn nested(&mut self, field: u32, fill: impl FnOnce(&mut Message)) -> &mut Self {

@@ -49,18 +49,22 @@ pub mod event {
 }
 
 pub mod annotation {
+    pub const NAME_IID: u32 = 1;
     pub const UNSIGNED: u32 = 3;
     pub const SIGNED: u32 = 4;
     pub const DOUBLE: u32 = 5;
     pub const STRING: u32 = 6;
     pub const POINTER: u32 = 7;
     pub const NAME: u32 = 10;
+    pub const STRING_IID: u32 = 17;
 }
 
 pub mod interned {
     pub const CATEGORIES: u32 = 1;
     pub const NAMES: u32 = 2;
-    /// In an entry of either.
+    pub const ANNOTATION_NAMES: u32 = 3;
+    pub const ANNOTATION_STRINGS: u32 = 29;
+    /// In an entry of any of them.
     pub const IID: u32 = 1;
     pub const TEXT: u32 = 2;
 }

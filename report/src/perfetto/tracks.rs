@@ -36,6 +36,10 @@ impl Track {
     }
 }
 
+pub fn process_uuid(run: &Run) -> u64 {
+    Track::Process.uuid(run)
+}
+
 fn describe(
     run: &Run,
     which: Track,

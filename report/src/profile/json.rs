@@ -27,7 +27,7 @@ macro_rules! put {
 
 pub fn write(profile: &Profile, out: &mut Sink) -> io::Result<()> {
     let settings = &profile.run.settings;
-    put!(out, "{\"timemory\": {" (profile.component.name()) ": {");
+    put!(out, "{\"timemory\": {" (profile.subject.name) ": {");
     for (index, (key, value)) in description(profile).iter().enumerate() {
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
         put!(out, (key) ": " (value));
@@ -43,8 +43,8 @@ pub fn write(profile: &Profile, out: &mut Sink) -> io::Result<()> {
 }
 
 fn description(profile: &Profile) -> [(&'static str, Value); 15] {
-    let (run, component) = (profile.run, profile.component);
-    let (name, threads) = (component.name(), run.recording.threads().count());
+    let (run, subject) = (profile.run, profile.subject);
+    let (name, threads) = (subject.name, run.recording.threads().count());
     let mut notes: Vec<_> = profile.all_notes().cloned().collect();
     if run.settings.tree_output && profile.rows.iter().any(|row| row.depth > DEEPEST_NESTING) {
         notes.push(format!(
@@ -52,15 +52,15 @@ fn description(profile: &Profile) -> [(&'static str, Value); 15] {
              list of rows has every path."
         ));
     }
-    let muted = run
+    let muted = profile
         .labels
         .muted()
         .map(|label| json!({"name": label.name, "first_sec": run.seconds_at(label.muted[0].0)}));
     [
         ("version", 1.into()),
-        ("properties", json!({"enum": name.to_uppercase(), "id": name, "ids": component.names()})),
+        ("properties", json!({"enum": name.to_uppercase(), "id": name, "ids": subject.names})),
         ("type", name.into()),
-        ("description", component.description().into()),
+        ("description", subject.description.into()),
         ("unit_value", profile.unit.size.into()),
         ("unit_repr", profile.unit.name.into()),
         ("thread_scope_only", false.into()),

@@ -3,6 +3,7 @@
 mod json;
 mod number;
 mod rows;
+pub mod sampled;
 mod table;
 mod unit;
 
@@ -14,7 +15,7 @@ use rocprof_sys_settings::Component;
 use self::rows::Row;
 use self::unit::Unit;
 use crate::error::Error;
-use crate::labels::{Label, named};
+use crate::labels::{Label, Labels, named};
 use crate::outputs::{Format, Outputs};
 use crate::run::Run;
 use crate::tree::{self, OTHER, Tree};
@@ -22,10 +23,22 @@ use crate::tree::{self, OTHER, Tree};
 /// The name of the row that holds the paths that were left out.
 const OTHER_PATHS: &str = "[other call paths]";
 
+/// What a profile measures.
+#[derive(Clone, Copy)]
+struct Subject {
+    name: &'static str,
+    /// With those that it also goes by.
+    names: &'static [&'static str],
+    description: &'static str,
+    /// Whether the table stops at the sum.
+    has_only_sums: bool,
+}
+
 /// One component's profile, ready to be written.
 struct Profile<'a> {
     run: &'a Run,
-    component: Component,
+    subject: Subject,
+    labels: &'a Labels,
     unit: Unit,
     /// Depth first.
     rows: Vec<Row>,
@@ -55,25 +68,40 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         } else {
             Profile::new(run, component, &tree::fold_component(&run.recording, &keys, run.shape()))
         };
-        profile.write(outputs)?;
-        let new_notes: Vec<_> =
-            profile.notes.into_iter().filter(|note| !outputs.notes.contains(note)).collect();
-        outputs.notes.extend(new_notes);
+        profile.publish(outputs)?;
     }
     Ok(())
 }
 
 impl<'a> Profile<'a> {
     fn new(run: &'a Run, component: Component, tree: &Tree) -> Self {
-        let (mut rows, notes) = rows::of(run, tree);
+        let (mut rows, notes) = rows::of(run, tree, |site| run.labels.id_of(site));
         if component == Component::TripCount {
             rows.iter_mut().for_each(Row::count_trips);
         }
+        let subject = Subject {
+            name: component.name(),
+            names: component.names(),
+            description: component.description(),
+            has_only_sums: false,
+        };
+        Self::of_rows(run, subject, Unit::of(run, component), &run.labels, rows, notes)
+    }
+
+    fn of_rows(
+        run: &'a Run,
+        subject: Subject,
+        unit: Unit,
+        labels: &'a Labels,
+        rows: Vec<Row>,
+        notes: Vec<String>,
+    ) -> Self {
         let last_thread = run.recording.threads().last().map_or(0, |thread| thread.index);
         Self {
             run,
-            component,
-            unit: Unit::of(run, component),
+            subject,
+            labels,
+            unit,
             rows,
             notes,
             other_paths: named(OTHER_PATHS.into()),
@@ -81,8 +109,17 @@ impl<'a> Profile<'a> {
         }
     }
 
+    /// Writes it, and passes its notes on.
+    fn publish(self, outputs: &mut Outputs) -> Result<(), Error> {
+        self.write(outputs)?;
+        let new_notes: Vec<_> =
+            self.notes.into_iter().filter(|note| !outputs.notes.contains(note)).collect();
+        outputs.notes.extend(new_notes);
+        Ok(())
+    }
+
     fn write(&self, outputs: &mut Outputs) -> Result<(), Error> {
-        let (settings, name) = (&self.run.settings, self.component.name());
+        let (settings, name) = (&self.run.settings, self.subject.name);
         let mut pointers = Vec::new();
         if settings.file_output && settings.text_output {
             let path = self.run.names.file(name, "txt");
@@ -110,7 +147,7 @@ impl<'a> Profile<'a> {
     }
 
     fn label(&self, row: &Row) -> &Label {
-        if row.label == OTHER { &self.other_paths } else { self.run.labels.get(row.label) }
+        if row.label == OTHER { &self.other_paths } else { self.labels.get(row.label) }
     }
 
     /// What stands before a row's name: its rank and thread, and the indentation for its depth.

@@ -25,9 +25,9 @@ impl Row {
 }
 
 /// The rows, depth first, and notes on what they leave out.
-pub fn of(run: &Run, by_site: &Tree) -> (Vec<Row>, Vec<String>) {
+pub fn of(run: &Run, by_site: &Tree, label_of: impl Fn(u32) -> LabelId) -> (Vec<Row>, Vec<String>) {
     let settings = &run.settings;
-    let mut tree = by_label(run, by_site);
+    let mut tree = by_label(run, by_site, label_of);
     let most = settings.max_call_paths.get() as usize;
     if !settings.timeline_profile && !settings.flat_profile && tree.paths().count() > most {
         tree = heaviest(&tree, most);
@@ -60,7 +60,7 @@ pub fn of(run: &Run, by_site: &Tree) -> (Vec<Row>, Vec<String>) {
 }
 
 /// Merges the sites that share a label, and the threads and paths that the settings merge.
-fn by_label(run: &Run, by_site: &Tree) -> Tree {
+fn by_label(run: &Run, by_site: &Tree, label_of: impl Fn(u32) -> LabelId) -> Tree {
     let settings = &run.settings;
     let place = match (settings.timeline_profile, settings.flat_profile) {
         (true, _) => Placement::Apart,
@@ -69,7 +69,7 @@ fn by_label(run: &Run, by_site: &Tree) -> Tree {
     };
     let thread = |index| if settings.collapse_threads { 0 } else { index };
     let mut tree = Tree::default();
-    tree.absorb(by_site, thread, |_, node| place(run.labels.id_of(node.key)));
+    tree.absorb(by_site, thread, |_, node| place(label_of(node.key)));
     tree
 }
 

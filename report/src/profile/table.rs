@@ -16,6 +16,7 @@ const HEADINGS: [&str; 12] = [
 ];
 const LEFT_ALIGNED: [usize; 3] = [0, 3, 4];
 const FIGURES: std::ops::Range<usize> = 5..11;
+const COLUMNS_UP_TO_THE_SUM: usize = 6;
 const NARROWEST_COLUMN: usize = 6;
 /// However small `MAX_WIDTH` is, a label keeps this much of its name.
 const SHORTEST_NAME: usize = 8;
@@ -43,7 +44,7 @@ impl Cells {
         self.add(|cell| label(profile, row, cell));
         self.add(|cell| append_units(row.stats.count, 0, cell));
         self.add(|cell| append_units(row.depth.into(), 0, cell));
-        self.add(|cell| cell.push_str(profile.component.name()));
+        self.add(|cell| cell.push_str(profile.subject.name));
         self.add(|cell| cell.push_str(profile.unit.name));
         for figure in [f.sum, f.mean, f.min, f.max, f.variance, f.variance.sqrt()] {
             self.add(|cell| profile.unit.notation.append(figure, cell));
@@ -59,21 +60,27 @@ pub fn write(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
     let mut cells = Cells { text: String::new(), ends: Vec::new(), widths };
     profile.rows.iter().for_each(|row| cells.add_row(profile, row));
 
-    let widths = cells.widths;
+    let columns =
+        if profile.subject.has_only_sums { COLUMNS_UP_TO_THE_SUM } else { HEADINGS.len() };
+    let widths = &cells.widths[..columns];
     let inner = widths.iter().map(|width| width + 3).sum::<usize>() - 1;
     let rule = format!("|{}|", "-".repeat(inner));
-    let title = profile.component.description().to_uppercase();
+    let title = profile.subject.description.to_uppercase();
     writeln!(out, "{rule}\n|{}|\n{rule}", centred(&title, inner))?;
     let headings = HEADINGS.iter().zip(widths).map(|(heading, width)| centred(heading, width + 2));
     writeln!(out, "|{}|", headings.collect::<Vec<_>>().join("|"))?;
-    writeln!(out, "|{}|", widths.map(|width| "-".repeat(width + 2)).join("|"))?;
+    writeln!(
+        out,
+        "|{}|",
+        widths.iter().map(|width| "-".repeat(width + 2)).collect::<Vec<_>>().join("|")
+    )?;
 
     let (mut line, mut start) = (Vec::new(), 0);
     for row in cells.ends.chunks(HEADINGS.len()) {
         line.clear();
         line.resize(inner + 2, b' ');
         let mut at = 0;
-        for (column, &(end, width)) in row.iter().enumerate() {
+        for (column, &(end, width)) in row[..columns].iter().enumerate() {
             let (cell, padding) = (&cells.text.as_bytes()[start..end], widths[column] - width);
             line.resize(line.len() + cell.len() - width, b' ');
             line[at] = b'|';
@@ -81,6 +88,7 @@ pub fn write(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
             line[at + 2 + left..][..cell.len()].copy_from_slice(cell);
             (at, start) = (at + cell.len() + padding + 3, end);
         }
+        start = row[row.len() - 1].0;
         line[at] = b'|';
         line.push(b'\n');
         out.write_all(&line)?;
@@ -90,7 +98,7 @@ pub fn write(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
     for note in profile.all_notes() {
         writeln!(out, "{}", printable(note))?;
     }
-    for label in profile.run.labels.muted() {
+    for label in profile.labels.muted() {
         writeln!(out, "    {}: {}", printable(&label.name), muted::when(profile.run, label))?;
     }
     Ok(())

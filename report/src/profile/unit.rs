@@ -58,6 +58,11 @@ impl Unit {
         }
     }
 
+    /// A unit that no setting chooses.
+    pub fn plain(name: &'static str, size: u64, notation: Notation) -> Self {
+        Self { name, size, notation, width: 0, scale: 1.0 }
+    }
+
     pub fn figures(&self, stats: &Stats) -> Figures {
         let raw = |amount: i64| (amount as f64 * self.scale).round();
         let size = self.size as f64;

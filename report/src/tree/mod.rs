@@ -8,6 +8,7 @@ mod census;
 mod children;
 mod component;
 mod fold;
+mod sampled;
 mod stats;
 
 use self::children::Children;

@@ -97,8 +97,8 @@ fn a_setting_without_effect_says_so() {
     );
     assert!(said(&resolved(&[("ROCPROFSYS_THREAD_POOL_SIZE", "4")]))[0].contains("is not needed"));
     assert!(
-        said(&resolved(&[("ROCPROFSYS_MODE", "sampling")]))[0]
-            .contains("sampling is not supported yet")
+        said(&resolved(&[("ROCPROFSYS_MODE", "causal")]))[0]
+            .contains("causal is not supported yet")
     );
 }
 

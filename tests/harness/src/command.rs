@@ -41,6 +41,17 @@ impl Command {
         Self::new(program, folder).envs(inherited)
     }
 
+    /// The same command, started by `launcher` with the blank-separated `words` before it.
+    pub fn under(self, launcher: impl AsRef<OsStr>, words: &str) -> Self {
+        let Self { inner, input, timeout } = self;
+        let outer = Self::new(launcher, inner.get_current_dir().expect("`new` sets the folder"))
+            .envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))))
+            .words(words)
+            .arg(inner.get_program())
+            .args(inner.get_args());
+        Self { input, timeout, ..outer }
+    }
+
     /// Adds one argument.
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
         self.inner.arg(argument);

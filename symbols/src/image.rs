@@ -1,0 +1,140 @@
+//! What the addresses of one executable or library stand for.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use gimli::{BaseAddresses, EhFrame, EhFrameHdr, LittleEndian, UnwindSection};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
+use rustc_hash::FxHashMap;
+
+use crate::mapping::{Elf, map};
+use crate::{DebugFile, Frame, Sources, demangle};
+
+/// An ELF file whose code has run.
+pub struct Image {
+    path: PathBuf,
+    bytes: Box<dyn AsRef<[u8]>>,
+}
+
+struct Symbol<'a> {
+    start: u64,
+    end: u64,
+    name: &'a [u8],
+}
+
+impl Image {
+    /// `None` if there is no ELF file at `path`.
+    pub fn open(path: &Path) -> Option<Self> {
+        Self::new(path, map(path)?)
+    }
+
+    /// A file that is on no disk, such as the vDSO. `None` if it is not ELF.
+    pub fn new(path: &Path, bytes: impl AsRef<[u8]> + 'static) -> Option<Self> {
+        Elf::parse(bytes.as_ref()).ok()?;
+        Some(Self { path: path.to_owned(), bytes: Box::new(bytes) })
+    }
+
+    fn elf(&self) -> Elf<'_> {
+        Elf::parse((*self.bytes).as_ref()).expect("it was parsed before")
+    }
+
+    /// In hexadecimal; empty if it has none.
+    pub fn build_id(&self) -> String {
+        let id = self.elf().build_id().ok().flatten().unwrap_or_default();
+        id.iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// The addresses of the segment that holds `address`, and its offset in the file.
+    pub fn segment_at(&self, address: u64) -> Option<(std::ops::Range<u64>, u64)> {
+        self.elf().segments().find_map(|segment| {
+            let range = segment.address()..segment.address().saturating_add(segment.size());
+            range.contains(&address).then_some((range, segment.file_range().0))
+        })
+    }
+
+    /// The frames at each of `addresses`: its function, then the calls that were inlined there.
+    /// A function without a symbol is named by its start, as in `libz.so.1+0x3b20`.
+    pub fn frames(&self, addresses: &[u64]) -> Vec<Vec<Frame>> {
+        let elf = self.elf();
+        let debug_file = DebugFile::find(&self.path, elf.data());
+        let debug_elf = debug_file.as_ref().and_then(|file| Elf::parse(file.bytes()).ok());
+        let symbols = symbols([&elf].into_iter().chain(&debug_elf));
+        let unwind_tables = UnwindTables::of(&elf);
+
+        let mut names = FxHashMap::<u64, Arc<str>>::default();
+        let mut name_at = |address: u64| {
+            let before = &symbols[..symbols.partition_point(|symbol| symbol.start <= address)];
+            // A function can hold a few smaller ones, which are its other entries.
+            let symbol = before.iter().rev().take(4).find(|symbol| address < symbol.end);
+            let start = symbol.map(|symbol| symbol.start);
+            let start = start.or_else(|| unwind_tables.as_ref()?.start_of(address));
+            let start = start.unwrap_or(address);
+            let symbol = symbol.or(before.last().filter(|symbol| symbol.start == start));
+            let name = || match symbol {
+                Some(symbol) => demangle(&String::from_utf8_lossy(symbol.name)).into(),
+                None => nameless(&self.path, start).into(),
+            };
+            names.entry(start).or_insert_with(name).clone()
+        };
+        let from_dwarf =
+            Sources::open(&self.path, elf.data(), debug_file.as_ref()).frames(addresses);
+        let complete = |(&address, frames): (&u64, Option<Vec<Frame>>)| {
+            let mut frames = frames.unwrap_or_else(|| vec![Frame::default()]);
+            frames[0].function = name_at(address);
+            frames
+        };
+        addresses.iter().zip(from_dwarf).map(complete).collect()
+    }
+}
+
+/// What stands for the code at `address` in a file that gives it no name.
+pub fn nameless(path: &Path, address: u64) -> String {
+    format!("{}+{address:#x}", path.file_name().unwrap_or_default().display())
+}
+
+/// The functions by address. Of several names for one, that which a programmer would write stays.
+fn symbols<'a: 'e, 'e>(files: impl Iterator<Item = &'e Elf<'a>>) -> Vec<Symbol<'a>> {
+    let mut ranked = Vec::new();
+    for symbol in files.flat_map(|elf| elf.symbols().chain(elf.dynamic_symbols())) {
+        let (start, size) = (symbol.address(), symbol.size());
+        let is_code =
+            symbol.kind() == SymbolKind::Text || (symbol.kind() == SymbolKind::Unknown && size > 0);
+        let versioned = symbol.name_bytes().unwrap_or_default();
+        let name = versioned.split(|&byte| byte == b'@').next().unwrap_or_default();
+        if is_code && !symbol.is_undefined() && !name.is_empty() {
+            let underscores = name.iter().take_while(|&&byte| byte == b'_').count();
+            let rank = (start, Reverse(size), symbol.is_local(), underscores, name.len());
+            ranked.push((rank, Symbol { start, end: start.saturating_add(size), name }));
+        }
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.dedup_by_key(|(_, symbol)| symbol.start);
+    ranked.into_iter().map(|(_, symbol)| symbol).collect()
+}
+
+/// Says where the functions of a stripped file begin.
+struct UnwindTables<'a> {
+    bases: BaseAddresses,
+    header: gimli::ParsedEhFrameHdr<crate::sources::Reader<'a>>,
+    entries: EhFrame<crate::sources::Reader<'a>>,
+}
+
+impl<'a> UnwindTables<'a> {
+    fn of(elf: &Elf<'a>) -> Option<Self> {
+        let header = elf.section_by_name(".eh_frame_hdr")?;
+        let entries = elf.section_by_name(".eh_frame")?;
+        let bases = BaseAddresses::default()
+            .set_eh_frame_hdr(header.address())
+            .set_eh_frame(entries.address());
+        let header = EhFrameHdr::new(header.data().ok()?, LittleEndian).parse(&bases, 8).ok()?;
+        Some(Self { bases, header, entries: EhFrame::new(entries.data().ok()?, LittleEndian) })
+    }
+
+    fn start_of(&self, address: u64) -> Option<u64> {
+        let table = self.header.table()?;
+        let entry =
+            table.fde_for_address(&self.entries, &self.bases, address, EhFrame::cie_from_offset);
+        Some(entry.ok()?.initial_address())
+    }
+}
