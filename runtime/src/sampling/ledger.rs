@@ -55,7 +55,8 @@ impl Account {
         self.credit_ns += share_ns as i64;
         let is_due = period_ns == beat_ns || self.credit_ns >= (period_ns - beat_ns / 2) as i64;
         if is_due {
-            self.credit_ns = (self.credit_ns - period_ns as i64).min(period_ns as i64);
+            let period_ns = period_ns as i64;
+            self.credit_ns = (self.credit_ns - period_ns).clamp(-period_ns, period_ns);
         }
         is_due
     }

@@ -71,9 +71,12 @@ fn reserved_by(prologue: &[u8]) -> Option<u64> {
 /// The word below `frame`, if it is the address after a call.
 fn caller_below(frame: u64, memory: &mut impl Memory) -> Option<u64> {
     let caller = memory.word(frame.checked_sub(8)?)?;
-    let code: [u8; 9 + 7] = memory.bytes(caller.checked_sub(7)?)?;
-    let (before, after) = code.split_first_chunk()?;
-    (ends_with_call(before) || after == SIGRETURN).then_some(caller)
+    is_return_address(caller, memory).then_some(caller)
+}
+
+pub(super) fn is_return_address(address: u64, memory: &mut impl Memory) -> bool {
+    memory.bytes(address.wrapping_sub(7)).is_some_and(|code| ends_with_call(&code))
+        || memory.bytes(address) == Some(SIGRETURN)
 }
 
 fn ends_with_call(code: &[u8; 7]) -> bool {

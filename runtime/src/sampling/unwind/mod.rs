@@ -128,7 +128,12 @@ impl Unwinder {
             self.depth += 1;
             workspace.frames[MOST_FRAMES - self.depth] = registers.address();
             let place = (registers.values[RIP], registers.values[RSP]);
+            let is_caller = registers.is_caller;
             let step = workspace.step(&mut registers, memory, epoch);
+            // Wrong information, as at the end of `_Unwind_RaiseException`, leads to any word at all.
+            if step.is_none() && is_caller && !guess::is_return_address(place.0, memory) {
+                self.depth -= 1;
+            }
             self.is_whole = step == Some(Step::End);
             let is_stuck = place == (registers.values[RIP], registers.values[RSP]);
             if step != Some(Step::Caller) || is_stuck || registers.values[RIP] == 0 {
