@@ -2,14 +2,21 @@
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use gimli::{BaseAddresses, EhFrame, EhFrameHdr, LittleEndian, UnwindSection};
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustc_hash::FxHashMap;
 
 use crate::mapping::{Elf, map};
 use crate::{DebugFile, Frame, Sources, demangle};
+
+/// Few, for all ranks of a node name their samples at once. `None` if no thread can be started.
+static READERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
+    ThreadPoolBuilder::new().num_threads(threads).build().ok()
+});
 
 /// An ELF file whose code has run.
 pub struct Image {
@@ -77,8 +84,10 @@ impl Image {
             };
             names.entry(start).or_insert_with(name).clone()
         };
+        let (path, bytes) = (&self.path, elf.data());
+        let read = || Sources::open(path, bytes, debug_file.as_ref()).frames(addresses);
         let from_dwarf =
-            Sources::open(&self.path, elf.data(), debug_file.as_ref()).frames(addresses);
+            READERS.as_ref().map_or_else(|| vec![None; addresses.len()], |pool| pool.install(read));
         let complete = |(&address, frames): (&u64, Option<Vec<Frame>>)| {
             let mut frames = frames.unwrap_or_else(|| vec![Frame::default()]);
             frames[0].function = name_at(address);

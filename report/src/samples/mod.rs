@@ -156,7 +156,8 @@ impl Samples {
         match (weight, sample.trigger) {
             (Weight::Wall, _) | (Weight::Own, Trigger::RealTime) => sample.wall_ns,
             (Weight::Cpu, _) | (Weight::Own, Trigger::CpuTime) => sample.cpu_ns,
-            (Weight::Own, trigger) => self.sampler(trigger).map_or(1, |sampler| sampler.period),
+            // Where the kernel chose the periods, each sample counts as one.
+(Weight::Own, trigger) => self.sampler(trigger).map_or(1, |sampler| sampler.period.max(1)),
         }
     }
 
