@@ -157,7 +157,9 @@ impl Samples {
             (Weight::Wall, _) | (Weight::Own, Trigger::RealTime) => sample.wall_ns,
             (Weight::Cpu, _) | (Weight::Own, Trigger::CpuTime) => sample.cpu_ns,
             // Where the kernel chose the periods, each sample counts as one.
-(Weight::Own, trigger) => self.sampler(trigger).map_or(1, |sampler| sampler.period.max(1)),
+            (Weight::Own, trigger) => {
+                self.sampler(trigger).map_or(1, |sampler| sampler.period.max(1))
+            }
         }
     }
 

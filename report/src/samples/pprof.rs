@@ -92,9 +92,9 @@ impl<W: Write> Profile<'_, W> {
             Trigger::CpuTime => ["cpu", "nanoseconds"],
             Trigger::RealTime => ["wall", "nanoseconds"],
             Trigger::Overflow => match sampler.filter(|sampler| sampler.period > 0) {
-Some(sampler) => [&sampler.event, "count"],
-None => ["overflows", "count"],
-},
+                Some(sampler) => [&sampler.event, "count"],
+                None => ["overflows", "count"],
+            },
         };
         let count = ["samples", "count"];
         for (field, type_and_unit) in [(SAMPLE_TYPE, count), (SAMPLE_TYPE, own), (PERIOD_TYPE, own)]
