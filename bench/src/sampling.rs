@@ -6,10 +6,10 @@ use std::path::Path;
 use rocprof_sys_harness::{Command, Profile, Scratch, Workload, binary, repository};
 use serde_json::Value;
 
-use crate::measure::{Effort, file_size, recording_size, seconds};
+use crate::measure::{Effort, file_size, median_pair, recording_size};
 use crate::table::{self, Target};
 
-const RUN_SECONDS: f64 = 1.5;
+const RUN_SECONDS: f64 = 3.0;
 const PERF_RECORD: &str = "perf record --no-buildid-cache -e cpu-clock:u -F 1000 -o perf.data";
 
 pub fn run(effort: Effort) {
@@ -45,42 +45,42 @@ fn number(value: &Value) -> f64 {
 
 fn cost(effort: Effort, workload: Workload, rounds: u32) {
     let (scratch, original, name) = (Scratch::new(), workload.original(), workload.name());
-    let first = seconds(workload.command(&scratch, &original, rounds));
+    let first = workload.command(&scratch, &original, rounds).succeed().cpu_time.as_secs_f64();
     let rounds = effort.pick(1, (f64::from(rounds) * RUN_SECONDS / first).ceil() as u32);
     let command = || workload.command(&scratch, &original, rounds);
 
     sampled(&scratch, command()).succeed();
     let main_thread = &totals(&scratch)["series"][0];
-    let rate = number(&main_thread["samples"]) / number(&main_thread["cpu_sec"]);
+    let cpu_seconds = number(&main_thread["cpu_sec"]);
+    let rate = number(&main_thread["samples"]) / cpu_seconds;
     let our_bytes = recording_size(&scratch);
     whole_stacks(&scratch, workload);
 
     let source = repository().join("bench/programs/empty_handler.c");
     let handler = scratch.compile("gcc -O2 -shared -fPIC", source, "empty_handler.so");
     let period = format!("{:.0}", 1e9 / rate);
-    let no_export = [("ROCPROFSYS_TRACE", "off"), ("ROCPROFSYS_PROFILE", "off")];
-    let [plain, empty, ours, exported] = effort.best_of(
-        7,
-        [
-            &|| seconds(command()),
-            &|| seconds(command().env("LD_PRELOAD", &handler).env("PERIOD_NS", &period)),
-            &|| seconds(sampled(&scratch, command().envs(no_export))),
-            &|| seconds(sampled(&scratch, command())),
-        ],
-    );
-    let percent = |time: f64| 100.0 * (time / plain - 1.0);
+    let empty = || command().env("LD_PRELOAD", &handler).env("PERIOD_NS", &period);
+    let only_stacks = ["TRACE", "PROFILE", "USE_PROCESS_SAMPLING"]
+        .map(|setting| (format!("ROCPROFSYS_{setting}"), "off"));
+    let ours = || sampled(&scratch, command().envs(only_stacks.clone()));
+    let percent_more = |repeats, pair: &dyn Fn() -> [Command; 2]| {
+        let [first, second] = median_pair(effort.pick(1, repeats), pair);
+        100.0 * (second / first - 1.0)
+    };
+    let floor = percent_more(3, &|| [command(), empty()]);
+    let above = percent_more(3, &|| [empty(), ours()]) * (1.0 + floor / 100.0);
     table::judged(
-        format!("{name}: slow-down, above that of an empty handler"),
-        format!(
-            "{:.1}% and {:.1}% of {plain:.2} s, at {rate:.0} Hz",
-            percent(ours),
-            percent(empty)
-        ),
-        percent(ours) - percent(empty),
+        format!("{name}: slow-down without the export, above that of an empty handler"),
+        format!("{:.1}% and {floor:.1}% of the CPU time, at {rate:.0} Hz", floor + above),
+        above,
         " points",
         Target::AtMost(1.0),
     );
-    table::figure(format!("{name}: naming and export"), format!("{:.2} s", exported - ours));
+    let whole = percent_more(1, &|| [command(), sampled(&scratch, command())]);
+    table::figure(
+        format!("{name}: slow-down with process metrics, naming and export"),
+        format!("{whole:.1}% of {cpu_seconds:.1} s of CPU time"),
+    );
 
     under_perf(command(), "--call-graph dwarf").succeed();
     let perf_bytes = file_size(scratch.path("perf.data"));
