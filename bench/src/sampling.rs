@@ -132,7 +132,10 @@ fn hottest(effort: Effort) {
     let report = scratch.tool("perf").words(report).words("--sort comm,symbol").succeed().stdout;
     let row = |line: &str| {
         let (percent, rest) = line.trim().split_once('%')?;
-        Some((rest.split_once("[.] ")?.1.trim().to_owned(), percent.parse::<f64>().ok()?))
+        Some((
+            rest.split_once("[.] ")?.1.split(' ').next()?.to_owned(),
+            percent.parse::<f64>().ok()?,
+        ))
     };
     let perfs: Vec<_> = report.lines().filter_map(row).take(10).collect();
     assert!(!perfs.is_empty(), "perf names no function:\n{report}");

@@ -7,7 +7,8 @@ const zlib = require('node:zlib');
 /** @typedef {Record<string, any>} Message */
 
 const { Profile } = require(process.argv[2]);
-const profile = Profile.decode(zlib.gunzipSync(fs.readFileSync(process.argv[3])));
+const compressed = new Uint8Array(fs.readFileSync(process.argv[3]));
+const profile = Profile.decode(zlib.gunzipSync(compressed));
 
 /** @type {(index: number) => string} */
 const text = (index) => profile.stringTable.strings[index];
