@@ -1,7 +1,6 @@
 //! Sampling at 1,000 Hz: its cost beside an empty handler, and its data and results beside perf's.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use rocprof_sys_harness::{Command, Profile, Scratch, Workload, binary, repository};
 use serde_json::Value;
@@ -127,7 +126,7 @@ fn hottest(effort: Effort) {
     let (scratch, python) = (Scratch::new(), Workload::DebugPython);
     let command = python.command(&scratch, &python.original(), effort.pick(1, 150));
     under_perf(sampled(&scratch, command), "").succeed();
-    let ours = our_shares(&scratch, &scratch.find_one(r".*\.folded"));
+    let ours = shares(scratch.read(scratch.find_one(r".*\.folded")).lines().filter_map(innermost));
     let report = "report -i perf.data --stdio --quiet --comms python3.11d --percentage relative";
     let report = scratch.tool("perf").words(report).words("--sort comm,symbol").succeed().stdout;
     let row = |line: &str| {
@@ -137,7 +136,9 @@ fn hottest(effort: Effort) {
             percent.parse::<f64>().ok()?,
         ))
     };
-    let perfs: Vec<_> = report.lines().filter_map(row).take(10).collect();
+    // perf has a row for each copy of a static function.
+    let mut perfs = shares(report.lines().filter_map(row));
+    perfs.truncate(10);
     assert!(!perfs.is_empty(), "perf names no function:\n{report}");
 
     let our_share = |name: &str| ours.iter().find(|(our, _)| our == name).map_or(0.0, |row| row.1);
@@ -153,13 +154,16 @@ fn hottest(effort: Effort) {
     );
 }
 
-/// The percentage of the time that each function was innermost, highest first.
-fn our_shares(scratch: &Scratch, folded: &Path) -> Vec<(String, f64)> {
+/// The last function of a folded stack, and the stack's weight.
+fn innermost(line: &str) -> Option<(String, f64)> {
+    let (stack, weight) = line.rsplit_once(' ')?;
+    Some((stack.rsplit(';').next()?.to_owned(), weight.parse().ok()?))
+}
+
+/// Each name's percentage of all the weight, highest first.
+fn shares(rows: impl Iterator<Item = (String, f64)>) -> Vec<(String, f64)> {
     let mut weights = BTreeMap::<String, f64>::new();
-    for (stack, weight) in scratch.read(folded).lines().filter_map(|line| line.rsplit_once(' ')) {
-        let innermost = stack.rsplit(';').next().unwrap_or(stack);
-        *weights.entry(innermost.into()).or_default() += weight.parse::<f64>().expect("a weight");
-    }
+    rows.for_each(|(name, weight)| *weights.entry(name).or_default() += weight);
     let total: f64 = weights.values().sum();
     let mut shares =
         Vec::from_iter(weights.into_iter().map(|(name, own)| (name, 100.0 * own / total)));
