@@ -11,6 +11,7 @@ mod events;
 mod index;
 mod leaves;
 pub mod live;
+pub mod metrics;
 pub mod module;
 mod muting_history;
 mod packer;

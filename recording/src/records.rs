@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use crate::block::{HEADER_LENGTH, Header};
+use crate::metrics::{ProcessMetric, Reading, ThreadMetrics};
 use crate::probe::SiteId;
 use crate::samples::{MappedFile, Sampler};
 use crate::site_table::{self, Row};
@@ -245,5 +246,8 @@ kinds! {
     End = 9,
     MappedFile = 11,
     Sampler = 12,
+    ThreadMetrics = 13,
+    ProcessMetric = 14,
+    Reading = 15,
     Recovered = 20,
 }

@@ -7,12 +7,13 @@ use std::cell::LazyCell;
 use std::ffi::CStr;
 use std::sync::OnceLock;
 
+use rocprof_sys_recording::metrics::NOT_READ;
 use rocprof_sys_recording::probe::{Kind, SiteId, Slot, ValueType};
 use rocprof_sys_recording::records::SiteKind;
 use rocprof_sys_settings::{Component, Settings};
 use rustix::fs::{Mode, OFlags};
 
-use crate::{clock, console, local, names, thread};
+use crate::{clock, console, counters, local, names, own_io, thread};
 
 const STATUS_FILE: &CStr = c"/proc/thread-self/status";
 const IO_FILE: &CStr = c"/proc/thread-self/io";
@@ -23,9 +24,10 @@ const IO_LINES: [&str; 4] = ["rchar", "wchar", "read_bytes", "write_bytes"];
 pub(crate) type Io = [u64; 4];
 
 /// Each with the site that names its values. Set only if there are any.
-static CHOSEN: OnceLock<Vec<(Component, SiteId)>> = OnceLock::new();
+static CHOSEN: OnceLock<Vec<(Source, SiteId)>> = OnceLock::new();
 
 /// Where a component is read from.
+#[derive(Clone, Copy)]
 enum Source {
     Clock(libc::clockid_t),
     OfProcess(fn(&libc::rusage) -> i64),
@@ -33,6 +35,8 @@ enum Source {
     /// A line of [`STATUS_FILE`], in kibibytes.
     Status(&'static str),
     Io(usize),
+    /// One of [`counters::chosen`].
+    Counter(usize),
 }
 
 fn source_of(component: Component) -> Option<Source> {
@@ -40,7 +44,7 @@ fn source_of(component: Component) -> Option<Source> {
         time.tv_sec * 1_000_000_000 + time.tv_usec * 1000
     }
     Some(match component {
-        Component::WallClock | Component::TripCount => return None,
+        Component::WallClock | Component::TripCount | Component::Counters => return None,
         Component::CpuClock | Component::ProcessCpuClock => {
             Source::Clock(libc::CLOCK_PROCESS_CPUTIME_ID)
         }
@@ -83,11 +87,17 @@ pub(crate) fn start(settings: &Settings) {
         }
         exists
     };
-    let with_site = |&component: &Component| {
-        Some((component, names::intern(SiteKind::Component, "", component.name().as_bytes())?))
+    let with_site = |source, name: &str| {
+        Some((source, names::intern(SiteKind::Component, "", name.as_bytes())?))
     };
     let wanted = settings.timemory_components.iter().filter(|_| settings.profile);
-    let chosen: Vec<_> = wanted.filter(can_be_read).filter_map(with_site).collect();
+    let components = (wanted.filter(can_be_read))
+        .filter_map(|&component| with_site(source_of(component)?, component.name()));
+    let counters = counters::chosen().iter().enumerate().filter(|_| settings.counts_regions());
+    let counters = counters.filter_map(|(index, counter)| {
+        with_site(Source::Counter(index), &counter.component_name())
+    });
+    let chosen: Vec<_> = components.chain(counters).collect();
     if !chosen.is_empty() {
         CHOSEN.get_or_init(|| chosen);
     }
@@ -118,8 +128,7 @@ pub(crate) fn record(slots: &[Slot]) {
 
 /// Runs work of the runtime's whose I/O must not count as the program's.
 pub(crate) fn unobserved<T>(work: impl FnOnce() -> T) -> T {
-    let is_io =
-        |&(component, _): &(Component, _)| matches!(source_of(component), Some(Source::Io(_)));
+    let is_io = |(source, _): &(Source, _)| matches!(source, Source::Io(_));
     let before = CHOSEN.get().filter(|chosen| chosen.iter().any(is_io)).and_then(|_| program_io());
     let result = work();
     if let Some((before, after)) = before.and_then(|before| Some((before, program_io()?))) {
@@ -129,25 +138,27 @@ pub(crate) fn unobserved<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// A file that cannot be opened now gives no reading.
-fn read(chosen: &[(Component, SiteId)]) -> Vec<Slot> {
+fn read(chosen: &[(Source, SiteId)]) -> Vec<Slot> {
     let io = LazyCell::new(program_io);
     let of_process = LazyCell::new(|| usage(libc::RUSAGE_SELF));
     let of_thread = LazyCell::new(|| usage(libc::RUSAGE_THREAD));
     let status = LazyCell::new(|| ProcFile::read(STATUS_FILE));
-    let reading = |&(component, site): &(Component, SiteId)| {
-        let value = match source_of(component)? {
+    let counts = LazyCell::new(counters::read);
+    let reading = |&(source, site): &(Source, SiteId)| {
+        let value = match source {
             Source::Clock(clock) => clock::kernel_ns(clock),
             Source::OfProcess(field) => field(&of_process).cast_unsigned(),
             Source::OfThread(field) => field(&of_thread).cast_unsigned(),
             Source::Status(line) => status.as_ref()?.number(line)? * 1024,
             Source::Io(index) => (*io)?[index],
+            Source::Counter(index) => Some(counts[index]).filter(|&count| count != NOT_READ)?,
         };
         Some(Slot::value(site, ValueType::Signed, value))
     };
     chosen.iter().filter_map(reading).collect()
 }
 
-fn usage(who: std::ffi::c_int) -> libc::rusage {
+pub(crate) fn usage(who: std::ffi::c_int) -> libc::rusage {
     // SAFETY: all zeros is a valid structure, and the call only fills it in.
     unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
@@ -170,7 +181,7 @@ fn difference(from: Io, less: Io) -> Io {
     std::array::from_fn(|index| from[index].wrapping_sub(less[index]))
 }
 
-fn add_own_io(amounts: Io) {
+pub(crate) fn add_own_io(amounts: Io) {
     let own = &local::current().own_io;
     own.set(std::array::from_fn(|index| own.get()[index].wrapping_add(amounts[index])));
 }
@@ -186,7 +197,7 @@ impl ProcFile {
         let file = rustix::fs::open(path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()?;
         let mut bytes = [0; 4096];
         let length = rustix::io::read(file, &mut bytes).ok()?;
-        add_own_io([length as u64, 0, 0, 0]);
+        own_io::note_read(length);
         Some(Self { bytes, length })
     }
 

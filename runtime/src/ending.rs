@@ -58,6 +58,7 @@ impl Ending {
         self.is_suspended.store(next == Phase::Suspended, Ordering::Relaxed);
 
         crate::sampling::flush(process);
+        crate::counters::note_gaps(process);
         process.threads.lock().flush(process.pid);
         let mut blocks = Vec::new();
         clock::read().append_block(&mut blocks);

@@ -151,7 +151,10 @@ pub(crate) fn write_all(file: &OwnedFd, mut bytes: &[u8]) -> Result<()> {
     while !bytes.is_empty() {
         match rustix::io::write(file, bytes)? {
             0 => return Err(Errno::NOSPC),
-            written => bytes = &bytes[written..],
+            written => {
+                crate::own_io::note_written(written);
+                bytes = &bytes[written..];
+            }
         }
     }
     Ok(())

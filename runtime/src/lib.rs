@@ -10,7 +10,8 @@
 //! - Allocate, take a lock or make a system call only inside the [`shelter`].
 //! - Once the program runs, call nothing in libc that locks, allocates or is a cancellation point.
 //!   Use `rustix`, and neither `thread_local!` nor `HashMap`, whose storage libc allocates lazily.
-//! - Hold no file descriptor, and write to none of the program's but through the [`console`].
+//! - Hold no file descriptor but those of [`counters`], and write to none of the program's but through
+//!   the [`console`].
 //! - What a forked child inherits must be whole at every instant; see [`wiped`] and [`roll`].
 //! - Take locks in this order: ending, sampling, threads, one thread, live file, muting, registry,
 //!   journal, heap.
@@ -24,6 +25,7 @@ mod clock;
 mod close;
 mod components;
 mod console;
+mod counters;
 mod coverage;
 mod ending;
 mod exporter;
@@ -39,6 +41,7 @@ mod mapping;
 mod modules;
 mod muting;
 mod names;
+mod own_io;
 mod own_stack;
 mod probe;
 mod process;

@@ -32,6 +32,8 @@ pub(crate) struct Local {
     pub(crate) blocks_sample_signal: Cell<bool>,
     /// The part of this thread's I/O that was the runtime's.
     pub(crate) own_io: Cell<Io>,
+    /// Where its performance counters are, counted from 1.
+    pub(crate) counter_place: Cell<usize>,
 }
 
 global_asm!(

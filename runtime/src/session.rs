@@ -146,6 +146,7 @@ fn start((images, unloaded): (Vec<Image>, u64)) {
 
     threads::start();
     api::switches::start(&session.settings);
+    crate::counters::start(session);
     components::start(&session.settings);
     if Process::start_first(session) {
         crate::sampling::prepare(session, &images, unloaded);

@@ -71,6 +71,7 @@ components! {
     WrittenChars, Memory, "written_char" | "write_char" | "wchar", "Bytes that the thread wrote through system calls";
     ReadBytes, Memory, "read_bytes", "Bytes that the thread caused to be read from storage";
     WrittenBytes, Memory, "written_bytes" | "write_bytes", "Bytes that the thread caused to be written to storage";
+    Counters, Count, "papi_array" | "papi_vector", "Each performance counter of PAPI_EVENTS, on the thread";
 }
 
 impl Component {

@@ -54,6 +54,7 @@ pub enum Group {
     Config,
     Wrappers,
     Sampling,
+    Counters,
     Causal,
     Gpu,
 }
@@ -70,6 +71,7 @@ impl Group {
             Self::Config => "config",
             Self::Wrappers => "wrappers",
             Self::Sampling => "sampling",
+            Self::Counters => "counters",
             Self::Causal => "causal",
             Self::Gpu => "gpu",
         }

@@ -2,18 +2,21 @@
 //!
 //! Internal to rocprof-sys: nothing here is a stable interface.
 //!
-//! [`resolve`] turns a [`Process`] into typed [`Settings`]. Nothing but [`Process::current`] looks
-//! at the real environment, so every other function gives the same answer on every machine.
+//! [`resolve`] turns a [`Process`] into typed [`Settings`]. Nothing but [`Process::current`] and the
+//! opening of a [`Counter`] looks at the real machine, so all else gives the same answer on every one.
 
 mod category;
 mod claim;
 mod component;
 mod config;
+mod counter;
 mod definition;
 mod job;
 mod launch_time;
 mod message;
+mod metrics;
 mod output_names;
+mod perf_event;
 mod placeholders;
 mod process;
 mod resolve;
@@ -25,10 +28,12 @@ mod window;
 pub use category::{Categories, Category};
 pub use claim::{Claim, ClaimError};
 pub use component::{Component, Components, Quantity};
+pub use counter::{Counter, Counters, MOST_COUNTERS};
 pub use definition::{Definition, Group, PREFIX, Support};
 pub use job::Job;
 pub use launch_time::LaunchTime;
 pub use message::Message;
+pub use metrics::Cpus;
 pub use output_names::{OutputNames, is_recording};
 pub use placeholders::{PLACEHOLDERS, expand};
 pub use process::{Environment, Process};

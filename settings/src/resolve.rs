@@ -237,6 +237,9 @@ impl Resolved {
             self.imply("TRACE", "false");
             self.imply("PROFILE", "false");
         }
+        if self.settings.implies_process_sampling() {
+            self.imply("USE_PROCESS_SAMPLING", "true");
+        }
         if self.settings.debug && self.settings.verbose < 3 {
             self.imply("VERBOSE", "3");
         }
@@ -265,7 +268,7 @@ impl Resolved {
     }
 
     fn is_given(&self, name: &str) -> bool {
-        Definition::named(name).is_some_and(|setting| self.settings.given_text(setting).is_some())
+        self.settings.gives(name)
     }
 
     fn imply(&mut self, name: &str, value: &str) {

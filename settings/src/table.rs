@@ -10,8 +10,8 @@ use std::time::Duration;
 use crate::definition::{Definition, Group, Support, bare_name, check};
 use crate::value::Value;
 use crate::{
-    Categories, ClockChoice, Components, FillPolicy, MemoryUnit, Mode, Periods, ThreadList,
-    Throttle, TimeUnit, WindowClock,
+    Categories, ClockChoice, Components, Counters, Cpus, FillPolicy, MemoryUnit, Mode, Periods,
+    ThreadList, Throttle, TimeUnit, WindowClock,
 };
 
 macro_rules! row {
@@ -175,6 +175,17 @@ settings! {
             TREE_OUTPUT tree_output: bool = "true", "Write the profile's tree as JSON, which is what Hatchet reads";
             COUT_OUTPUT cout_output: bool = "false", "Print the text table on stdout";
         }
+        Counters {
+            PAPI_EVENTS papi_events: Counters = "", "The performance counters to read, by PAPI's or perf's names; rocprof-sys-avail -H lists them";
+            PAPI_MULTIPLEXING papi_multiplexing: bool = "false", "Let more counters than the CPU has take turns, and scale their counts";
+            USE_PROCESS_SAMPLING use_process_sampling: bool = "false", "Sample the memory, CPU time, I/O and network traffic of the process. Unless given, on with USE_SAMPLING or any of the next three";
+            CPU_FREQ_ENABLED cpu_freq_enabled: bool = "false", "Also sample the frequency of every CPU, unless SAMPLING_CPUS is given";
+            SAMPLING_CPUS sampling_cpus: Cpus = "none", "The CPUs whose frequency is sampled: all, none, or a list such as 0-3,8";
+            NETWORK_INTERFACE network_interface: List = "", "The interfaces whose traffic is sampled; empty for the sum of all but lo";
+            PROCESS_SAMPLING_FREQ process_sampling_freq: f64 = "0", "Samples of the process a second, up to 1000; unless above 0, SAMPLING_FREQ up to 100";
+            PROCESS_SAMPLING_DELAY process_sampling_delay: Duration = "0", "Seconds before the first of them";
+            PROCESS_SAMPLING_DURATION process_sampling_duration: f64 = "-1", "Seconds for which they are taken; 0 is to the end, and negative follows SAMPLING_DURATION";
+        }
         Output {
             OUTPUT_PATH output_path: String = "rocprofsys-%tag%-output", "The output folder; may hold placeholders";
             OUTPUT_PREFIX output_prefix: String = "", "What the name of each output starts with; may hold placeholders and folders";
@@ -242,9 +253,6 @@ settings! {
             DIFF_OUTPUT: bool = "false", "Compare with an earlier profile";
             INPUT_PATH: String = "", "The folder of that profile";
             INPUT_PREFIX: String = "", "The prefix of that profile";
-            PAPI_EVENTS: List = "", "Hardware counters to read";
-            PAPI_MULTIPLEXING: bool = "false", "Let the counters share the hardware";
-            NETWORK_INTERFACE: String = "", "The interface whose traffic is counted";
         }
         Wrappers {
             USE_MPIP: bool = "false", "Trace MPI calls";
@@ -259,14 +267,6 @@ settings! {
             TRACE_THREAD_SPIN_LOCKS: bool = "false", "Trace pthread spin locks";
             TRACE_THREAD_BARRIERS: bool = "false", "Trace pthread_barrier_wait";
             TRACE_THREAD_JOIN: bool = "false", "Trace pthread_join";
-        }
-        Sampling {
-            USE_PROCESS_SAMPLING: bool = "false", "Sample the memory and CPU use of the process";
-            PROCESS_SAMPLING_FREQ: f64 = "0", "Such samples a second";
-            PROCESS_SAMPLING_DELAY: f64 = "0", "Seconds before the first of them";
-            PROCESS_SAMPLING_DURATION: f64 = "-1", "Seconds for which they are taken";
-            CPU_FREQ_ENABLED: bool = "false", "Sample the host's counters";
-            SAMPLING_CPUS: List = "none", "The CPUs whose frequency is sampled";
         }
         Causal {
             USE_CAUSAL: bool = "false", "Run causal experiments";

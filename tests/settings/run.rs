@@ -72,8 +72,10 @@ fn the_status_and_ignored_signals_are_the_programs() {
 #[test]
 fn a_missing_feature_says_so_once() {
     let scratch = rewritten("gcc", "calls.c");
-    let run =
-        scratch.ours("run").words("--use-rocm -v -1 --perfetto-backend system -- ./app.inst").succeed();
+    let run = scratch
+        .ours("run")
+        .words("--use-rocm -v -1 --perfetto-backend system -- ./app.inst")
+        .succeed();
     let about_settings: Vec<_> =
         run.stderr.lines().filter(|line| line.contains("ROCPROFSYS_USE_ROCM")).collect();
     assert_eq!(

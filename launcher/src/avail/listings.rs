@@ -1,11 +1,10 @@
 //! The rows and columns of each list.
 
 use rocprof_sys_settings::{
-    Category, Component, Definition, PLACEHOLDERS, Process, Quantity, Settings, Support, TABLE,
-    expand,
+    Category, Component, Counter, Definition, PLACEHOLDERS, Process, Quantity, Settings, Support,
+    TABLE, expand,
 };
 
-use super::counters::{COUNTERS, Counter};
 use super::flags::Options;
 use super::selection::Selection;
 use super::table::Table;
@@ -92,14 +91,13 @@ impl Listings<'_> {
             ("AVAILABLE", self.is_full()),
             ("SUMMARY", self.is_full() || self.shows("description")),
         ];
-        let row = |counter: &Counter| {
-            let (name, is_available) =
-                (format!("perf::PERF_COUNT_{}", counter.name), is_available(counter));
+        let row = |counter: Counter| {
+            let (name, is_available) = (&counter.name, is_available(&counter));
             let cells =
-                [&name, "CPU", &is_available.to_string(), counter.summary].map(str::to_owned);
-            self.selection.takes(&name, "CPU", is_available).then_some(cells)
+                [name, "CPU", &is_available.to_string(), &counter.description].map(str::to_owned);
+            self.selection.takes(name, "CPU", is_available).then_some(cells)
         };
-        self.table(columns, COUNTERS.iter().filter_map(row))
+        self.table(columns, Counter::all().filter_map(row))
     }
 
     pub fn categories(&self) -> Table {

@@ -1,7 +1,6 @@
 //! `rocprof-sys-avail`: lists settings, components, counters and categories, and writes config files.
 
 mod config_file;
-mod counters;
 mod flags;
 mod listings;
 mod manual;
@@ -54,8 +53,7 @@ fn execute(arguments: Vec<OsString>) -> Result<(), Failure> {
         tables.push(listings.components());
     }
     if wants("hw-counters") {
-        say("these are the kernel's counters; recording them is not supported yet");
-        tables.push(listings.counters(counters::can_be_opened));
+        tables.push(listings.counters(|counter| counter.open(false).is_ok()));
     }
     if options.is_on("list-categories") {
         tables.push(listings.categories());

@@ -86,7 +86,7 @@ const SHORT_CUTS: &[(&str, Option<char>, Effect, &str)] = &[
     ("duration", Some('d'), Value(&["TRACE_DURATION", "SAMPLING_DURATION"]), "Seconds for which events are collected"),
     ("periods", None, List("TRACE_PERIODS"), "Windows, each as delay:duration[:repeat[:clock]]"),
     ("sample", Some('S'), Timers, "Sample call stacks, by cputime (the default), realtime or both"),
-    ("host", Some('H'), Switch(&["USE_PROCESS_SAMPLING", "CPU_FREQ_ENABLED"]), ""),
+    ("host", Some('H'), Switch(&["USE_PROCESS_SAMPLING", "CPU_FREQ_ENABLED"]), "Sample the memory, CPU time and I/O of the process, and the CPUs' frequencies"),
     ("device", Some('D'), Switch(&["USE_PROCESS_SAMPLING", "USE_AMD_SMI"]), ""),
     ("include", Some('I'), BackEnds(true), ""),
     ("exclude", Some('E'), BackEnds(false), ""),

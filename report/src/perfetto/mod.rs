@@ -1,5 +1,6 @@
 //! The trace, in Perfetto's protobuf format. It is streamed, so memory does not grow with it.
 
+mod counters;
 mod packets;
 pub mod protobuf;
 mod samples;
@@ -34,10 +35,11 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         tracks::describe_process(run, &mut head);
         tracks::muting(run, &mut head);
         sink.write_all(&head)?;
-        let (sample_bytes, sample_notes) = samples::write(run, sink)?;
-        let shortest = shortest_slice(run, head.len() as u64 + sample_bytes);
+        let (counter_bytes, counter_note) = counters::write(run, sink)?;
+        let (sample_bytes, sample_notes) = samples::write(run, counter_bytes, sink)?;
+        let shortest = shortest_slice(run, head.len() as u64 + sample_bytes + counter_bytes);
         let mut notes = notes(run, shortest, write_threads(run, shortest, sink)?);
-        notes.extend(sample_notes);
+        notes.extend(sample_notes.into_iter().chain(counter_note));
         let mut tail = Vec::new();
         tracks::notes(run, run.notes.iter().chain(&notes), &mut tail);
         sink.write_all(&tail)?;

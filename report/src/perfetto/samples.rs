@@ -27,9 +27,13 @@ const BYTES_OF_A_CALL: u64 = 32;
 const GAP_NS: u64 = 1_000_000;
 
 /// Writes the tracks, and returns their size and notes on what they leave out.
-pub fn write(run: &Run, sink: &mut impl Write) -> io::Result<(u64, Vec<String>)> {
+pub fn write(
+    run: &Run,
+    bytes_written: u64,
+    sink: &mut impl Write,
+) -> io::Result<(u64, Vec<String>)> {
     let mut notes = Vec::new();
-    let stride = stride(run)?;
+    let stride = stride(run, bytes_written)?;
     if stride > 1 {
         notes.push(format!(
             "To stay within {} MB (ROCPROFSYS_TRACE_BUDGET_MB), the trace shows one sample in \
@@ -51,13 +55,14 @@ pub fn write(run: &Run, sink: &mut impl Write) -> io::Result<(u64, Vec<String>)>
 }
 
 /// One in how many samples fits. Samples and calls can each claim half of the budget.
-fn stride(run: &Run) -> io::Result<u64> {
+fn stride(run: &Run, bytes_written: u64) -> io::Result<u64> {
     /// Only a frame with very long names takes more, and then only once.
     const AMPLE_FOR_A_FRAME: u64 = 200;
     let samples = &run.samples;
     let budget = u64::from(run.settings.trace_budget_mb) * 1_000_000;
     let calls: u64 = run.tree.paths().map(|node| node.stats.count).sum();
     let share = budget - calls.saturating_mul(BYTES_OF_A_CALL).clamp(budget / 50, budget / 2);
+    let share = share.saturating_sub(bytes_written).max(share / 2);
     let inlined = (0..samples.locations.len()).map(|id| samples.shown(id as LocationId).len());
     let frames = samples.series.iter().map(|series| series.frames).sum::<u64>();
     if budget == 0 || frames * inlined.max().unwrap_or(1) as u64 * AMPLE_FOR_A_FRAME < share {

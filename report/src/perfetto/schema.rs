@@ -75,6 +75,16 @@ pub mod track {
     pub const PROCESS: u32 = 3;
     pub const THREAD: u32 = 4;
     pub const PARENT_UUID: u32 = 5;
+    pub const COUNTER: u32 = 8;
+}
+
+pub mod counter {
+    /// In a track's `COUNTER`.
+    pub const UNIT_NAME: u32 = 6;
+    /// In an event.
+    pub const DOUBLE_VALUE: u32 = 44;
+    /// A value of an event's `TYPE`.
+    pub const EVENT_TYPE: u64 = 4;
 }
 
 pub mod process {

@@ -8,7 +8,7 @@ use crate::labels::hash_of;
 use crate::run::Run;
 
 /// The sequence of the packets that belong to no thread.
-const PROCESS_SEQUENCE: u64 = 1;
+pub const PROCESS_SEQUENCE: u64 = 1;
 /// The category of the events that are ours and not the program's.
 pub const OWN_CATEGORY: &str = "rocprof-sys";
 /// Past this many changes, the muting track shows only when each function was first muted.

@@ -1,5 +1,6 @@
 //! The profile: a text table and a JSON file for each component, in timemory's layout.
 
+mod counted;
 mod json;
 mod number;
 mod rows;
@@ -54,6 +55,9 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         return Ok(());
     }
     for &component in run.settings.timemory_components.iter() {
+        if component == Component::Counters && !run.settings.papi_events.is_empty() {
+            continue;
+        }
         let name = component.name();
         let keys = run
             .recording
@@ -70,7 +74,7 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         };
         profile.publish(outputs)?;
     }
-    Ok(())
+    counted::export(run, outputs)
 }
 
 impl<'a> Profile<'a> {

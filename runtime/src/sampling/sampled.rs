@@ -203,7 +203,6 @@ impl Sampled {
         let state = &mut *self.state.lock();
         state.update_name();
         state.check_for_silence(sampler);
-        state.metrics.iter_mut().for_each(metrics::OfThread::end);
         self.is_exiting.store(true, Ordering::Release);
     }
 

@@ -1,42 +1,20 @@
-//! Counters and metrics.
+//! Metrics: those of a thread go with its samples, and the background thread reads the process's.
 
-use rocprof_sys_recording::samples::MOST_VALUES;
-use rocprof_sys_settings::Settings;
+mod of_process;
+mod of_thread;
+mod sources;
 
-use crate::process::Process;
+use rocprof_sys_settings::{Counter, Settings};
 
-pub(super) fn is_wanted(_: &Settings) -> bool {
-    false
+pub(crate) use self::of_process::OfProcess;
+pub(crate) use self::of_thread::OfThread;
+
+/// Whether the background thread has metrics to read.
+pub(crate) fn is_wanted(settings: &Settings) -> bool {
+    settings.use_process_sampling
 }
 
-pub(super) fn event_by_name(name: &str) -> Result<(u32, u64), String> {
-    (name == "page-faults").then_some((1, 2)).ok_or_else(|| format!("{name} is not supported yet"))
-}
-
-pub(super) struct OfProcess;
-
-impl OfProcess {
-    pub(super) fn new(_: &'static Process) -> Self {
-        Self
-    }
-
-    pub(super) fn tick(&mut self, _now_ns: u64) -> Option<u64> {
-        None
-    }
-
-    pub(super) fn flush(&mut self) {}
-}
-
-pub(super) struct OfThread;
-
-impl OfThread {
-    pub(super) fn start(_: &'static Process, _index: u32, _tid: u32) -> Self {
-        Self
-    }
-
-    pub(super) fn read(&mut self, _: &mut [u64; MOST_VALUES]) -> usize {
-        0
-    }
-
-    pub(super) fn end(&mut self) {}
+/// The `type` and `config` of `perf_event_attr`.
+pub(crate) fn event_by_name(name: &str) -> Result<(u32, u64), String> {
+    Counter::named(name).map(|counter| (counter.kind, counter.config))
 }
