@@ -23,7 +23,10 @@ pub(super) fn step(registers: &mut Registers, memory: &mut impl Memory) -> Optio
         return Some(Step::End);
     }
     let base = registers.get(RBP);
-    let has_one_word = memory.bytes(instruction) == Some(SHORT_EPILOGUE)
+    // OpenSSL adds a call of its own to `_init`.
+    let after_call =
+        instruction.wrapping_add(if memory.bytes(instruction) == Some([0xe8]) { 5 } else { 0 });
+    let has_one_word = memory.bytes(after_call) == Some(SHORT_EPILOGUE)
         || !registers.is_caller && base.is_some() && memory.word(stack) == base;
     let by_stack = if has_one_word { Some(16) } else { (!registers.is_caller).then_some(8) };
     if let Some(frame) = by_stack.map(|size| stack.wrapping_add(size))
