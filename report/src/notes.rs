@@ -2,16 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use rocprof_sys_recording::coverage;
 use rocprof_sys_recording::live::State;
-use rocprof_sys_recording::records::{EndCause, Note, SiteKind};
+use rocprof_sys_recording::records::{Clock, EndCause, Note, SiteKind};
+use rocprof_sys_settings::Mode;
 
 use crate::run::Run;
 use crate::wording::{counted, size, some_of};
 
 pub fn of(run: &Run) -> Vec<String> {
     let kinds = [
-        ending, damage, gaps, unreadable, clock, nameless, muted, windows, interval, strays,
+        ending,
+        damage,
+        gaps,
+        unreadable,
+        clock,
+        nameless,
+        muted,
+        windows,
+        interval,
+        strays,
         unended,
+        never_started,
+        no_counters,
     ];
     let mut notes: Vec<String> = kinds.iter().filter_map(|note| note(run)).collect();
     notes.extend_from_slice(&run.samples.notes);
@@ -25,7 +38,9 @@ pub fn of(run: &Run) -> Vec<String> {
 
 /// The notes on data that was lost by accident, which even a quiet run prints.
 pub fn losses(run: &Run) -> Vec<String> {
-    [damage, gaps, unreadable].iter().filter_map(|note| note(run)).collect()
+    let lost_end = ending(run).filter(|_| run.state == State::TailMissing);
+    let others = [damage, gaps, unreadable].into_iter().filter_map(|note| note(run));
+    lost_end.into_iter().chain(others).collect()
 }
 
 fn ending(run: &Run) -> Option<String> {
@@ -115,6 +130,31 @@ fn windows(run: &Run) -> Option<String> {
         "Only the calls that began in the trace windows were recorded, each up to its window's end."
             .to_owned()
     })
+}
+
+fn never_started(run: &Run) -> Option<String> {
+    let is_empty = run.window.is_none() && !run.tree.nodes.iter().any(|node| node.is_call());
+    (is_empty && !run.settings.init_enabled && !is_forked(run)).then(|| {
+        "No call was recorded: with ROCPROFSYS_INIT_ENABLED off, that begins only at \
+         rocprofsys_user_start_trace."
+            .to_owned()
+    })
+}
+
+/// A forked child counts in its parent's file.
+fn no_counters(run: &Run) -> Option<String> {
+    let is_wanted = run.settings.mode == Mode::Coverage && run.settings.use_code_coverage;
+    let has_counters = || run.path.with_extension(coverage::FILE_EXTENSION).exists();
+    (is_wanted && !is_forked(run) && !has_counters()).then(|| {
+        "The mode is coverage, but the run left no counters; rewrite the program with \
+         rocprof-sys-instrument --coverage."
+            .to_owned()
+    })
+}
+
+/// A child's first reading of the clock is that of the process that loaded the runtime.
+fn is_forked(run: &Run) -> bool {
+    run.recording.records::<Clock>().next().is_some_and(|first| first.ticks < run.start_time())
 }
 
 fn strays(run: &Run) -> Option<String> {

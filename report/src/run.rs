@@ -93,14 +93,18 @@ impl Run {
     fn open(path: &Path, request: &Request) -> Result<Self, Error> {
         let (recording, state) = live::open(path)?;
         let mut settings = Settings::from_stored(&recording.process().settings);
+        // A quiet run spares the program's stderr. Whoever types the command wants its answer.
+        if !request.is_at_exit {
+            settings.verbose = settings.verbose.max(0);
+        }
         for (definition, value) in &request.settings {
             settings.set(definition, value).ok();
         }
         let mut names = OutputNames::of_recording(path);
         if let Some(folder) = &request.folder {
             names = names.in_folder(folder);
-            let trace = Path::new(&settings.perfetto_file).file_name().unwrap_or_default();
-            settings.perfetto_file = trace.to_string_lossy().into_owned();
+            let trace = settings.perfetto_file.rsplit('/').next().unwrap_or_default();
+            settings.perfetto_file = trace.to_owned();
         }
         Ok(Self {
             path: path.to_owned(),

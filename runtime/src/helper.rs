@@ -12,6 +12,17 @@ use crate::mapping::Mapping;
 
 const STACK_SIZE: usize = 256 << 10;
 
+unsafe extern "C" {
+    /// glibc's other name for `clone`, which ThreadSanitizer intercepts and takes for a `fork`.
+    pub(crate) fn __clone(
+        start: extern "C" fn(*mut c_void) -> c_int,
+        stack: *mut c_void,
+        flags: c_int,
+        argument: *mut c_void,
+        ...
+    ) -> c_int;
+}
+
 fn last_error() -> Errno {
     Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO)
 }
@@ -29,7 +40,7 @@ pub(crate) fn run(work: &dyn Fn() -> c_int) -> Result<c_int> {
     // SAFETY: this thread sleeps for as long as the child uses the memory, so the child may act as if
     // it were this thread.
     unsafe {
-        let pid = libc::clone(start, stack.end().cast(), flags, argument.cast());
+        let pid = __clone(start, stack.end().cast(), flags, argument.cast());
         if pid < 0 || libc::syscall(libc::SYS_wait4, pid, &raw mut status, libc::__WALL, 0usize) < 0
         {
             return Err(last_error());

@@ -38,6 +38,8 @@ mod live_file;
 mod local;
 mod lock;
 mod mapping;
+#[cfg(not(test))]
+mod memory;
 mod modules;
 mod muting;
 mod names;
@@ -52,6 +54,7 @@ mod session;
 mod shelter;
 mod sieve;
 mod signal;
+mod standstill;
 mod thread;
 mod threads;
 mod windows;

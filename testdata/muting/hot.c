@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -54,6 +55,19 @@ FUNCTION void *rounds(void *count) {
     return NULL;
 }
 
+// Each call spans hundreds of others, but the function as a whole takes nanoseconds a call.
+FUNCTION void deep(int depth) {
+    if (depth > 0) deep(depth - 1);
+    sink++;
+}
+
+// All of its calls lie inside one that is still open.
+FUNCTION void slow_tree(int calls) {
+    for (int call = 0; call < calls; call++) slow_tree(0);
+    for (long end = now_ns() + 20000; now_ns() < end;) {}
+    for (int call = 0; call < 1000; call++) tiny();
+}
+
 FUNCTION void after_the_recheck(void) {
     for (int call = 0; call < 10; call++) mostly_tiny(0);
 }
@@ -72,6 +86,9 @@ int main(int argc, char **argv) {
         pthread_t threads[THREADS];
         for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, rounds, (void *)ROUNDS);
         for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+    } else if (!strcmp(scene, "recursion")) {
+        for (int round = 0; round < ROUNDS; round++) deep(3000);
+        slow_tree(20 * ROUNDS);
     } else if (!strcmp(scene, "plugin")) {
         use_plugin();
         use_plugin();
@@ -87,6 +104,15 @@ int main(int argc, char **argv) {
         after_the_recheck();
     } else if (!strcmp(scene, "kill")) {
         raise(SIGKILL);
+    } else if (!strcmp(scene, "privileges")) {
+        // Neither call changes anything, and it does not matter if the system refuses them.
+        printf("threads: %d", count_threads());
+        sink = setuid(getuid());
+        printf(" %d,", count_threads());
+        rounds((void *)ROUNDS);
+        printf(" %d", count_threads());
+        sink = unshare(0);
+        printf(" %d\n", count_threads());
     } else if (!strcmp(scene, "count_threads")) {
         printf("libc sees one thread: %d, threads: %d\n", __libc_single_threaded, count_threads());
     }

@@ -48,6 +48,14 @@ fn every_output_marks_muted_functions_and_their_list_excludes_them() {
 }
 
 #[test]
+fn the_time_of_a_recursion_counts_once() {
+    let scratch = rewritten("");
+    app(&scratch, "recursion").succeed();
+    assert_eq!(muted(&scratch.profile()), ["deep", "tiny"]);
+    assert_eq!(scratch.profile().calls("slow_tree"), 20 * ROUNDS + 1);
+}
+
+#[test]
 fn a_short_run_has_every_call() {
     let scratch = rewritten("");
     app(&scratch, "short").succeed();
@@ -110,6 +118,14 @@ fn libc_still_sees_one_thread_and_without_rechecks_there_is_no_other() {
     assert_eq!(run.stdout, "libc sees one thread: 1, threads: 2\n");
     let run = app(&scratch, "count_threads").env("ROCPROFSYS_THROTTLE_RECHECK", "0").succeed();
     assert_eq!(run.stdout, "libc sees one thread: 1, threads: 1\n");
+}
+
+#[test]
+fn the_runtimes_thread_is_gone_for_a_change_of_user_or_namespace_and_muting_goes_on() {
+    let scratch = rewritten("");
+    let run = app(&scratch, "privileges").succeed();
+    assert_eq!(run.stdout, "threads: 2 1, 2 1\n");
+    assert_eq!(scratch.profile().calls("slow"), 4 * ROUNDS);
 }
 
 #[test]

@@ -5,4 +5,5 @@ mod damage;
 mod profile;
 mod samples;
 mod script;
+mod stored;
 mod trace;

@@ -1,10 +1,12 @@
 //! The functions of libc that the runtime must know of: those that end the program, start a child in
-//! its memory, or change how it takes signals. Each hook goes on to the original.
+//! its memory, change how it takes signals, or need it to have no thread of ours. Each hook goes on
+//! to the original.
 
 mod counter;
 mod exits;
 mod fork;
 mod got;
+mod privileges;
 mod sampling;
 mod signals;
 pub(crate) mod vfork;
@@ -52,7 +54,8 @@ use before;
 
 fn all(session: &Session) -> Vec<&'static Hook> {
     let signals = if session.settings.enable_signal_handler { signals::HOOKS } else { &[] };
-    let others = [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, signals];
+    let others =
+        [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS, signals];
     sampling::hooks().into_iter().chain(others).flatten().collect()
 }
 
@@ -83,7 +86,6 @@ pub(crate) fn patch_new(images: &[Image], unloaded: u64) {
 /// definition in an executable comes first. So the runtime learns of a library between its relocation
 /// and its constructors, with no wrapper for `dlopen`, which would change whose run path is searched.
 #[cfg_attr(not(test), unsafe(no_mangle))]
-#[cfg_attr(test, expect(dead_code))]
 extern "C" fn __gmon_start__() {
     if session::current().is_some() {
         shelter::run(|| {
