@@ -113,7 +113,7 @@ impl Plan {
 }
 
 fn period_of(rate: f64) -> u64 {
-    let possible = rate.max(RATES.start).min(RATES.end);
+    let possible = rate.clamp(RATES.start, RATES.end);
     if possible != rate {
         console::warn(format_args!(
             "cannot take {rate} samples a second, and takes {possible}; ROCPROFSYS_SAMPLING_FREQ and \
