@@ -15,7 +15,7 @@ use rustix::time::Timespec;
 
 use crate::mapping::{Mapping, PAGE};
 use crate::process::Process;
-use crate::{local, signal};
+use crate::{helper, local, signal};
 
 const STACK_SIZE: usize = 256 << 10;
 
@@ -65,7 +65,7 @@ impl Alarm {
             let (stack, block) =
                 (memory.start().add(STACK_SIZE), memory.start().add(thread_pointer));
             block.cast::<[*mut u8; 3]>().write([block, std::ptr::null_mut(), block]);
-            libc::clone(run, stack.cast(), flags, argument, tid, block, tid)
+            helper::__clone(run, stack.cast(), flags, argument, tid, block, tid)
         };
         job.lasting_tid.store(result.max(0).cast_unsigned(), Ordering::Relaxed);
         self.0 = Some((job, memory));

@@ -10,8 +10,8 @@ use std::time::Duration;
 use crate::definition::{Definition, Group, Support, bare_name, check};
 use crate::value::Value;
 use crate::{
-    Categories, ClockChoice, Components, FillPolicy, MemoryUnit, Mode, Periods, Throttle, TimeUnit,
-    WindowClock,
+    Categories, ClockChoice, Components, Counters, Cpus, FillPolicy, MemoryUnit, Mode, Periods,
+    ThreadList, Throttle, TimeUnit, WindowClock,
 };
 
 macro_rules! row {
@@ -119,7 +119,7 @@ settings! {
     Works {
         General {
             ENABLED enabled: bool = "true", "Record at all. When off, a rewritten program runs as the original does and writes nothing";
-            MODE mode: Mode = "trace", "trace, or coverage (which turns the trace and the profile off); sampling and causal are not supported yet";
+            MODE mode: Mode = "trace", "trace; sampling, which turns USE_SAMPLING on; or coverage, which turns the trace, the profile and sampling off. causal is not supported yet";
             TRACE trace: bool = "true", "Write the Perfetto trace";
             PROFILE profile: bool = "true", "Write the call-tree profile";
             USE_CODE_COVERAGE use_code_coverage: bool = "true", "Write the coverage of files that were rewritten with --coverage";
@@ -155,6 +155,8 @@ settings! {
             COLLAPSE_THREADS collapse_threads: bool = "false", "Merge equal call paths of different threads";
             MAX_DEPTH max_depth: u32 = "65535", "The deepest level of the call tree that is shown";
             MAX_CALL_PATHS max_call_paths: NonZeroU32 = "50000", "The most call paths in a profile; lighter ones are summed for each function";
+            SAMPLING_INCLUDE_INLINES sampling_include_inlines: bool = "false", "Give inlined calls frames of their own in sampled stacks";
+            SAMPLING_KEEP_INTERNAL sampling_keep_internal: bool = "true", "Keep the frames of rocprof-sys's runtime in sampled stacks";
             MAX_WIDTH max_width: u32 = "120", "The widest label in the text table";
             TIMING_UNITS timing_units: TimeUnit = "sec", "nsec, usec, msec, sec, min or hr";
             MEMORY_UNITS memory_units: MemoryUnit = "MB", "B, KB, MB, GB, KiB, MiB or GiB";
@@ -173,12 +175,42 @@ settings! {
             TREE_OUTPUT tree_output: bool = "true", "Write the profile's tree as JSON, which is what Hatchet reads";
             COUT_OUTPUT cout_output: bool = "false", "Print the text table on stdout";
         }
+        Counters {
+            PAPI_EVENTS papi_events: Counters = "", "The performance counters to read, by PAPI's or perf's names; rocprof-sys-avail -H lists them";
+            PAPI_MULTIPLEXING papi_multiplexing: bool = "false", "Let more counters than the CPU has take turns, and scale their counts";
+            USE_PROCESS_SAMPLING use_process_sampling: bool = "false", "Sample the memory, CPU time, I/O and network traffic of the process. Unless given, on with USE_SAMPLING or any of the next three";
+            CPU_FREQ_ENABLED cpu_freq_enabled: bool = "false", "Also sample the frequency of every CPU, unless SAMPLING_CPUS is given";
+            SAMPLING_CPUS sampling_cpus: Cpus = "none", "The CPUs whose frequency is sampled: all, none, or a list such as 0-3,8";
+            NETWORK_INTERFACE network_interface: List = "", "The interfaces whose traffic is sampled; empty for the sum of all but lo";
+            PROCESS_SAMPLING_FREQ process_sampling_freq: f64 = "0", "Samples of the process a second, up to 1000; unless above 0, SAMPLING_FREQ up to 100";
+            PROCESS_SAMPLING_DELAY process_sampling_delay: Duration = "0", "Seconds before the first of them";
+            PROCESS_SAMPLING_DURATION process_sampling_duration: f64 = "-1", "Seconds for which they are taken; 0 is to the end, and negative follows SAMPLING_DURATION";
+        }
         Output {
             OUTPUT_PATH output_path: String = "rocprofsys-%tag%-output", "The output folder; may hold placeholders";
             OUTPUT_PREFIX output_prefix: String = "", "What the name of each output starts with; may hold placeholders and folders";
             TIME_OUTPUT time_output: bool = "true", "Put the outputs in a subfolder named after the time of launch";
             TIME_FORMAT time_format: String = "%F_%H.%M", "That subfolder's name, as for strftime";
             USE_PID use_pid: bool = "true", "End each name with the process id. A rank's names always end with the rank";
+        }
+        Sampling {
+            USE_SAMPLING use_sampling: bool = "false", "Sample call stacks";
+            SAMPLING_FREQ sampling_freq: f64 = "300", "Samples a second, up to 20000";
+            SAMPLING_DELAY sampling_delay: Duration = "0", "Seconds before the first sample";
+            SAMPLING_DURATION sampling_duration: Duration = "0", "Seconds of sampling; 0 is to the end";
+            SAMPLING_TIDS sampling_tids: ThreadList = "", "The threads to sample, by order of creation from 0, as in 0,2-4; empty for all";
+            SAMPLING_CPUTIME sampling_cputime: bool = "false", "Sample by CPU time, as happens anyway if no other trigger is on";
+            SAMPLING_CPUTIME_FREQ sampling_cputime_freq: f64 = "-1", "If above 0, SAMPLING_FREQ for that timer";
+            SAMPLING_CPUTIME_DELAY sampling_cputime_delay: f64 = "-1", "If above 0, SAMPLING_DELAY for that timer";
+            SAMPLING_CPUTIME_TIDS sampling_cputime_tids: ThreadList = "", "If not empty, SAMPLING_TIDS for that timer";
+            SAMPLING_REALTIME sampling_realtime: bool = "false", "Sample by real time, blocked threads too";
+            SAMPLING_REALTIME_FREQ sampling_realtime_freq: f64 = "-1", "If above 0, SAMPLING_FREQ for that timer";
+            SAMPLING_REALTIME_DELAY sampling_realtime_delay: f64 = "-1", "If above 0, SAMPLING_DELAY for that timer";
+            SAMPLING_REALTIME_TIDS sampling_realtime_tids: ThreadList = "", "If not empty, SAMPLING_TIDS for that timer";
+            SAMPLING_OVERFLOW sampling_overflow: bool = "false", "Sample when a counter overflows";
+            SAMPLING_OVERFLOW_EVENT sampling_overflow_event: String = "perf::PERF_COUNT_HW_CACHE_REFERENCES", "That counter";
+            SAMPLING_OVERFLOW_FREQ sampling_overflow_freq: f64 = "-1", "Events between two samples; unless above 0, as many as give SAMPLING_FREQ";
+            SAMPLING_OVERFLOW_TIDS sampling_overflow_tids: ThreadList = "", "If not empty, SAMPLING_TIDS for that counter";
         }
         Config {
             CONFIG_FILE config_file: String = "", "Config files, separated by : or ;. Empty reads ~/.rocprof-sys.cfg and ~/.rocprof-sys.json if they exist";
@@ -201,6 +233,11 @@ settings! {
             PERFETTO_BUFFER_SIZE_KB: i64 = "1024000", "The trace is not held in memory; RECORDING_LIMIT_MB and TRACE_BUDGET_MB limit its size";
             PERFETTO_SHMEM_SIZE_HINT_KB: i64 = "4096", "Perfetto's shared memory is not used";
         }
+        Sampling {
+            SAMPLING_CPUTIME_SIGNAL: i32 = "23", "Every trigger uses SIGURG, and the program keeps its own use of that and of all other signals";
+            SAMPLING_REALTIME_SIGNAL: i32 = "23", "Every trigger uses SIGURG";
+            SAMPLING_OVERFLOW_SIGNAL: i32 = "23", "Every trigger uses SIGURG";
+        }
     }
     NotYet {
         General {
@@ -216,9 +253,6 @@ settings! {
             DIFF_OUTPUT: bool = "false", "Compare with an earlier profile";
             INPUT_PATH: String = "", "The folder of that profile";
             INPUT_PREFIX: String = "", "The prefix of that profile";
-            PAPI_EVENTS: List = "", "Hardware counters to read";
-            PAPI_MULTIPLEXING: bool = "false", "Let the counters share the hardware";
-            NETWORK_INTERFACE: String = "", "The interface whose traffic is counted";
         }
         Wrappers {
             USE_MPIP: bool = "false", "Trace MPI calls";
@@ -233,36 +267,6 @@ settings! {
             TRACE_THREAD_SPIN_LOCKS: bool = "false", "Trace pthread spin locks";
             TRACE_THREAD_BARRIERS: bool = "false", "Trace pthread_barrier_wait";
             TRACE_THREAD_JOIN: bool = "false", "Trace pthread_join";
-        }
-        Sampling {
-            USE_SAMPLING: bool = "false", "Sample call stacks";
-            SAMPLING_FREQ: f64 = "300", "Samples a second";
-            SAMPLING_DELAY: f64 = "0", "Seconds before the first sample";
-            SAMPLING_DURATION: f64 = "0", "Seconds of sampling";
-            SAMPLING_TIDS: List = "", "The threads to sample";
-            SAMPLING_INCLUDE_INLINES: bool = "false", "Give inlined calls frames of their own";
-            SAMPLING_KEEP_INTERNAL: bool = "true", "Keep the profiler's own frames";
-            SAMPLING_CPUTIME: bool = "false", "Sample by CPU time";
-            SAMPLING_CPUTIME_FREQ: f64 = "-1", "SAMPLING_FREQ for that timer";
-            SAMPLING_CPUTIME_DELAY: f64 = "-1", "SAMPLING_DELAY for that timer";
-            SAMPLING_CPUTIME_TIDS: List = "", "SAMPLING_TIDS for that timer";
-            SAMPLING_CPUTIME_SIGNAL: i32 = "27", "The signal of that timer";
-            SAMPLING_REALTIME: bool = "false", "Sample by real time";
-            SAMPLING_REALTIME_FREQ: f64 = "-1", "SAMPLING_FREQ for that timer";
-            SAMPLING_REALTIME_DELAY: f64 = "-1", "SAMPLING_DELAY for that timer";
-            SAMPLING_REALTIME_TIDS: List = "", "SAMPLING_TIDS for that timer";
-            SAMPLING_REALTIME_SIGNAL: i32 = "34", "The signal of that timer";
-            SAMPLING_OVERFLOW: bool = "false", "Sample when a counter overflows";
-            SAMPLING_OVERFLOW_EVENT: String = "perf::PERF_COUNT_HW_CACHE_REFERENCES", "That counter";
-            SAMPLING_OVERFLOW_FREQ: f64 = "-1", "Events between two samples";
-            SAMPLING_OVERFLOW_TIDS: List = "", "SAMPLING_TIDS for that counter";
-            SAMPLING_OVERFLOW_SIGNAL: i32 = "35", "The signal of that counter";
-            USE_PROCESS_SAMPLING: bool = "false", "Sample the memory and CPU use of the process";
-            PROCESS_SAMPLING_FREQ: f64 = "0", "Such samples a second";
-            PROCESS_SAMPLING_DELAY: f64 = "0", "Seconds before the first of them";
-            PROCESS_SAMPLING_DURATION: f64 = "-1", "Seconds for which they are taken";
-            CPU_FREQ_ENABLED: bool = "false", "Sample the host's counters";
-            SAMPLING_CPUS: List = "none", "The CPUs whose frequency is sampled";
         }
         Causal {
             USE_CAUSAL: bool = "false", "Run causal experiments";

@@ -3,6 +3,7 @@
 mod command_line;
 mod damage;
 mod profile;
+mod samples;
 mod script;
 mod stored;
 mod trace;

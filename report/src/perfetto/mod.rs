@@ -1,7 +1,9 @@
 //! The trace, in Perfetto's protobuf format. It is streamed, so memory does not grow with it.
 
+mod counters;
 mod packets;
-mod protobuf;
+pub mod protobuf;
+mod samples;
 mod schema;
 mod sieve;
 mod slices;
@@ -39,8 +41,11 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         let mut head = identity.clone();
         tracks::muting(run, &mut head);
         sink.write_all(&head)?;
-        let shortest = shortest_slice(run, head.len() as u64);
-        let notes = notes(run, shortest, write_threads(run, shortest, sink)?);
+        let (counter_bytes, counter_note) = counters::write(run, sink)?;
+        let (sample_bytes, sample_notes) = samples::write(run, counter_bytes, sink)?;
+        let shortest = shortest_slice(run, head.len() as u64 + sample_bytes + counter_bytes);
+        let mut notes = notes(run, shortest, write_threads(run, shortest, sink)?);
+        notes.extend(sample_notes.into_iter().chain(counter_note));
         let mut tail = Vec::new();
         tracks::notes(run, run.notes.iter().chain(&notes), &mut tail);
         sink.write_all(&tail)?;

@@ -49,18 +49,22 @@ pub mod event {
 }
 
 pub mod annotation {
+    pub const NAME_IID: u32 = 1;
     pub const UNSIGNED: u32 = 3;
     pub const SIGNED: u32 = 4;
     pub const DOUBLE: u32 = 5;
     pub const STRING: u32 = 6;
     pub const POINTER: u32 = 7;
     pub const NAME: u32 = 10;
+    pub const STRING_IID: u32 = 17;
 }
 
 pub mod interned {
     pub const CATEGORIES: u32 = 1;
     pub const NAMES: u32 = 2;
-    /// In an entry of either.
+    pub const ANNOTATION_NAMES: u32 = 3;
+    pub const ANNOTATION_STRINGS: u32 = 29;
+    /// In an entry of any of them.
     pub const IID: u32 = 1;
     pub const TEXT: u32 = 2;
 }
@@ -71,6 +75,16 @@ pub mod track {
     pub const PROCESS: u32 = 3;
     pub const THREAD: u32 = 4;
     pub const PARENT_UUID: u32 = 5;
+    pub const COUNTER: u32 = 8;
+}
+
+pub mod counter {
+    /// In a track's `COUNTER`.
+    pub const UNIT_NAME: u32 = 6;
+    /// In an event.
+    pub const DOUBLE_VALUE: u32 = 44;
+    /// A value of an event's `TYPE`.
+    pub const EVENT_TYPE: u64 = 4;
 }
 
 pub mod process {

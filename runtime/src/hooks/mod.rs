@@ -7,6 +7,7 @@ mod exits;
 mod fork;
 mod got;
 mod privileges;
+mod sampling;
 mod signals;
 pub(crate) mod vfork;
 
@@ -53,10 +54,9 @@ use before;
 
 fn all(session: &Session) -> Vec<&'static Hook> {
     let signals = if session.settings.enable_signal_handler { signals::HOOKS } else { &[] };
-    [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS, signals]
-        .into_iter()
-        .flatten()
-        .collect()
+    let others =
+        [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS, signals];
+    sampling::hooks().into_iter().chain(others).flatten().collect()
 }
 
 /// How many images are patched, which holds for as long as none was unloaded since.
@@ -91,6 +91,7 @@ extern "C" fn __gmon_start__() {
         shelter::run(|| {
             let (images, unloaded) = Image::all();
             patch_new(&images, unloaded);
+            crate::sampling::libraries::update(&images, unloaded);
         });
     }
 }

@@ -100,8 +100,8 @@ fn a_setting_without_effect_says_so() {
     assert!(said(&resolved(&unread))[0].contains("because the profile is turned off"));
     assert!(said(&resolved(&unread[..1])).is_empty());
     assert!(
-        said(&resolved(&[("ROCPROFSYS_MODE", "sampling")]))[0]
-            .contains("sampling is not supported yet")
+        said(&resolved(&[("ROCPROFSYS_MODE", "causal")]))[0]
+            .contains("causal is not supported yet")
     );
 }
 
