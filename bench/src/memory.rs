@@ -6,9 +6,9 @@ use crate::table::{self, Target, megabytes};
 
 pub fn run(effort: Effort) {
     let scratch = call_loop::prepare();
-    // The ring keeps every call on the recording path without filling the disk.
+    // The ring keeps every call on the recording path without filling the disk. Both runs fill it.
     let ring = [
-        ("ROCPROFSYS_RECORDING_LIMIT_MB", "256"),
+        ("ROCPROFSYS_RECORDING_LIMIT_MB", "16"),
         ("ROCPROFSYS_PERFETTO_FILL_POLICY", "ring_buffer"),
     ];
     let peak = |of: CallLoop| {
