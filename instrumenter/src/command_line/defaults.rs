@@ -18,12 +18,7 @@ pub fn to_embed(
 ) -> Result<Vec<(String, String)>> {
     let mut settings = match mode {
         Mode::Trace => Vec::new(),
-        Mode::Sampling => {
-            console.warn(
-                "-M sampling is not supported yet: the runtime is linked in, and takes no samples",
-            )?;
-            Vec::new()
-        }
+        Mode::Sampling => vec![format!("{PREFIX}MODE=sampling")],
         Mode::Coverage => vec![format!("{PREFIX}MODE=coverage")],
     };
     let mut variables: Vec<(String, String)> = Vec::new();
