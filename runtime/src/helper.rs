@@ -23,8 +23,12 @@ unsafe extern "C" {
     ) -> c_int;
 }
 
-fn last_error() -> Errno {
-    Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO)
+pub(crate) fn errno_of(error: std::io::Error) -> Errno {
+    Errno::from_io_error(&error).unwrap_or(Errno::IO)
+}
+
+pub(crate) fn last_error() -> Errno {
+    errno_of(std::io::Error::last_os_error())
 }
 
 /// Waits until `work` has returned the child's exit code, and gives the status as `waitpid` does.

@@ -35,6 +35,7 @@ pub use launch_time::LaunchTime;
 pub use message::Message;
 pub use metrics::Cpus;
 pub use output_names::{OutputNames, is_recording};
+pub use perf_event::PerfEvent;
 pub use placeholders::{PLACEHOLDERS, expand};
 pub use process::{Environment, Process};
 pub use resolve::{LAUNCHED_PID, Resolved, embedded_defaults, resolve};

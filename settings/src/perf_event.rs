@@ -5,17 +5,49 @@ use std::os::fd::{FromRawFd, OwnedFd};
 
 use crate::counter::{Counter, SOFTWARE};
 
-/// The first version of `perf_event_attr`, which every kernel takes.
-#[repr(C)]
-#[derive(Default)]
-struct Attributes {
-    kind: u32,
-    size: u32,
-    config: u64,
-    sampling: [u64; 2],
-    read_format: u64,
-    flags: u64,
-    rest: [u64; 2],
+/// The fields of `perf_event_attr` that we set.
+#[derive(Clone, Copy)]
+pub struct PerfEvent {
+    /// Its `type`.
+    pub kind: u32,
+    /// Which event of that type.
+    pub config: u64,
+    /// The period of its overflows, or their frequency if the flags say so; 0 to count only.
+    pub pace: u64,
+    /// What a `read` gives besides the count.
+    pub read_format: u64,
+    /// The bit fields.
+    pub flags: u64,
+}
+
+impl PerfEvent {
+    /// Calls `perf_event_open` for a thread; 0 is the calling one. Safe in a signal handler.
+    pub fn open(self, tid: u32, open_flags: usize) -> io::Result<OwnedFd> {
+        /// The first version of `perf_event_attr`, which every kernel takes.
+        #[repr(C)]
+        struct Attributes {
+            kind: u32,
+            size: u32,
+            config: u64,
+            pace: u64,
+            sample_type: u64,
+            read_format: u64,
+            flags: u64,
+            rest: [u64; 2],
+        }
+        let Self { kind, config, pace, read_format, flags } = self;
+        let (size, sample_type, rest) = (size_of::<Attributes>() as u32, 0, [0; 2]);
+        let mut attributes =
+            Attributes { kind, size, config, pace, sample_type, read_format, flags, rest };
+        // SAFETY: the structure has the size that it states, and a descriptor that comes back is ours.
+        unsafe {
+            let attributes = &raw mut attributes;
+            match libc::syscall(libc::SYS_perf_event_open, attributes, tid, -1, -1, open_flags) {
+                ..0 => Err(io::Error::last_os_error()),
+                descriptor => Ok(OwnedFd::from_raw_fd(descriptor as i32)),
+            }
+        }
+    }
 }
 
 const PINNED: u64 = 1 << 2;
@@ -32,25 +64,17 @@ impl Counter {
     /// One that may not share the hardware and finds none free reads as an empty file.
     pub fn open(&self, may_share: bool) -> io::Result<OwnedFd> {
         let unless = |condition: bool, flag: u64| if condition { 0 } else { flag };
-        let mut attributes = Attributes {
+        let event = PerfEvent {
             kind: self.kind,
-            size: size_of::<Attributes>() as u32,
             config: self.config,
+            pace: 0,
             read_format: WITH_TIMES_ENABLED_AND_RUNNING,
             flags: EXCLUDE_HYPERVISOR
                 | unless(may_share, PINNED)
                 | unless(self.in_user_mode, EXCLUDE_USER)
                 | unless(self.in_kernel, EXCLUDE_KERNEL),
-            ..Attributes::default()
         };
-        // SAFETY: the structure has the size that it states, and a descriptor that comes back is ours.
-        unsafe {
-            let attributes = &raw mut attributes;
-            match libc::syscall(libc::SYS_perf_event_open, attributes, 0, -1, -1, CLOSE_ON_EXEC) {
-                ..0 => Err(io::Error::last_os_error()),
-                descriptor => Ok(OwnedFd::from_raw_fd(descriptor as i32)),
-            }
-        }
+        event.open(0, CLOSE_ON_EXEC)
     }
 
     /// The cause of an error of [`open`](Self::open), and its remedy.

@@ -4,11 +4,13 @@
 //! user mode. The events leave out the kernel, so they fire only while the thread is in user mode.
 
 use std::ffi::c_int;
-use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 
+use rocprof_sys_settings::PerfEvent;
 use rustix::io::{Errno, Result};
 
 use super::handler::SIGNAL;
+use crate::helper::{errno_of, last_error};
 
 /// Tells our timers from the program's.
 pub(super) const TICK: usize = 0x726f_6370_726f_6601;
@@ -41,8 +43,7 @@ impl CpuClock {
 }
 
 fn checked(result: libc::c_long) -> Result<c_int> {
-    let error = || Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO);
-    if result < 0 { Err(error()) } else { Ok(result as c_int) }
+    if result < 0 { Err(last_error()) } else { Ok(result as c_int) }
 }
 
 /// The kernel's id of a timer, which goes on drop.
@@ -84,19 +85,6 @@ pub(super) enum Pace {
     PerSecond(u64),
 }
 
-/// The first version of `perf_event_attr`.
-#[repr(C)]
-#[derive(Default)]
-struct Attributes {
-    kind: u32,
-    size: u32,
-    config: u64,
-    pace: u64,
-    formats: [u64; 2],
-    flags: u64,
-    unused: [u64; 2],
-}
-
 /// Only for the watcher, whose descriptors the program does not share.
 pub(super) fn open_event(tid: u32, (kind, config): (u32, u64), pace: Pace) -> Result<OwnedFd> {
     const USER_MODE_ONLY: u64 = 1 << 5 | 1 << 6;
@@ -108,14 +96,11 @@ pub(super) fn open_event(tid: u32, (kind, config): (u32, u64), pace: Pace) -> Re
         Pace::Events(events) => (events, USER_MODE_ONLY),
         Pace::PerSecond(rate) => (rate, USER_MODE_ONLY | IS_FREQUENCY),
     };
-    let size = size_of::<Attributes>() as u32;
-    let attributes = &Attributes { kind, size, config, pace, flags, ..Attributes::default() };
-    let owner = [F_OWNER_TID, tid];
-    // SAFETY: the calls only read these structures, and the descriptor is new.
+    let event = PerfEvent { kind, config, pace, read_format: 0, flags };
+    let event = event.open(tid, 0).map_err(errno_of)?;
+    let (raw, owner) = (event.as_raw_fd(), [F_OWNER_TID, tid]);
+    // SAFETY: the calls only read the owner, and the descriptor is ours.
     unsafe {
-        let raw =
-            checked(libc::syscall(libc::SYS_perf_event_open, attributes, tid, -1, -1, 0usize))?;
-        let event = OwnedFd::from_raw_fd(raw);
         checked(libc::syscall(libc::SYS_fcntl, raw, F_SETOWN_EX, &raw const owner))?;
         checked(libc::syscall(libc::SYS_fcntl, raw, F_SETSIG, SIGNAL as usize))?;
         checked(libc::syscall(libc::SYS_fcntl, raw, libc::F_SETFL, libc::O_ASYNC as usize))?;
