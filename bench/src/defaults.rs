@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use rocprof_sys_harness::{Profile, Scratch, Workload};
+use rocprof_sys_harness::{Scratch, Workload};
+use serde_json::Value;
 
-use crate::call_loop::NO_EXPORT;
 use crate::measure::{Effort, recording_size, seconds, side_by_side};
+use crate::sampling::sampled;
 use crate::table::{self, Target};
 
 const LONG_RUN_SECONDS: f64 = 10.0;
@@ -44,18 +45,10 @@ pub fn run(effort: Effort) {
             Target::AtMost(1.1),
         );
 
-        // Recording every call of the long run would take minutes and gigabytes.
         let muted = muted_functions(&scratch);
-        let short = (rounds / 10).max(1);
-        let plain = workload.command(&scratch, &original, short).succeed().cpu_time;
-        scratch.remove_outputs();
-        let unmuted = workload
-            .command(&scratch, &rewritten, short)
-            .envs(NO_EXPORT)
-            .envs([("ROCPROFSYS_THROTTLE", "off"), ("ROCPROFSYS_OUTPUT_PATH", "unmuted")]);
-        let added = unmuted.succeed().cpu_time.saturating_sub(plain);
-        scratch.ours("report").words("--set PROFILE=1 unmuted").succeed();
-        compare_with_unmuted(&scratch, name, &muted, added.as_secs_f64());
+        compare(name, &muted, &weighty_functions(workload, &scratch, rounds));
+        // Recording every call of the long run would take minutes and gigabytes.
+        bytes_a_call(workload, &scratch, &rewritten, (rounds / 10).max(1));
     }
 }
 
@@ -94,26 +87,8 @@ fn muted_functions(scratch: &Scratch) -> BTreeSet<String> {
         .collect()
 }
 
-/// `added_seconds` is what recording every call added to the run that is now in the folder.
-fn compare_with_unmuted(
-    scratch: &Scratch,
-    name: &str,
-    muted: &BTreeSet<String>,
-    added_seconds: f64,
-) {
-    let profiles = scratch.profiles();
-    let calls: u64 = profiles.iter().flat_map(|profile| &profile.rows).map(|row| row.count).sum();
-    let bytes_a_call = recording_size(scratch) as f64 / calls as f64;
-    table::figure(
-        format!("{name}: recording with no muting"),
-        format!("{bytes_a_call:.2} bytes a call, for {calls} calls"),
-    );
-
-    let probe_seconds = added_seconds / calls as f64;
-    let weighty: BTreeSet<&str> =
-        profiles.iter().flat_map(|profile| weighty_functions(profile, probe_seconds)).collect();
-    let lost: Vec<&str> =
-        weighty.iter().copied().filter(|function| muted.contains(*function)).collect();
+fn compare(name: &str, muted: &BTreeSet<String>, weighty: &BTreeSet<String>) {
+    let lost: Vec<_> = weighty.intersection(muted).collect();
     let named: String = lost
         .iter()
         .take(5)
@@ -124,36 +99,69 @@ fn compare_with_unmuted(
     table::judged(figure, measured, lost.len() as f64, "", Target::AtMost(0.0));
 }
 
-#[derive(Default)]
-struct Totals {
-    calls: u64,
-    /// Without the calls that are nested in another of the same function.
-    outermost_seconds: f64,
+/// Times come from samples of the original and calls from counters, so that no probe distorts them.
+fn weighty_functions(workload: Workload, scratch: &Scratch, rounds: u32) -> BTreeSet<String> {
+    let calls = calls_by_function(workload, scratch, rounds);
+    let (seconds, run_seconds) = seconds_by_function(workload, scratch, rounds);
+    let is_weighty = |function: &str, seconds: f64| {
+        seconds >= WEIGHTY_SHARE * run_seconds
+            && calls.get(function).is_some_and(|calls| seconds > WEIGHTY_CALL_SECONDS * calls)
+    };
+    let weighty = seconds.into_iter().filter(|(function, seconds)| is_weighty(function, *seconds));
+    let weighty: BTreeSet<_> = weighty.map(|(function, _)| function).collect();
+    assert!(!weighty.is_empty(), "the samples and the counters share no function");
+    weighty
 }
 
-/// Judged by the times that the functions would have without the probes inside them.
-fn weighty_functions(profile: &Profile, probe_seconds: f64) -> Vec<&str> {
-    let mut totals = BTreeMap::<&str, Totals>::new();
-    let mut run_seconds = 0.0_f64;
-    // Backwards, a row comes after all below it. `calls_at[depth]` gathers them until their parent comes.
-    let mut calls_at = Vec::<u64>::new();
-    for row in profile.rows.iter().rev() {
-        let depth = row.path.len() - 1;
-        calls_at.resize(calls_at.len().max(depth + 2), 0);
-        let calls_below = std::mem::take(&mut calls_at[depth + 1]);
-        calls_at[depth] += calls_below + row.count;
-        let seconds = (row.sum - probe_seconds * calls_below as f64).max(0.0);
-        run_seconds = run_seconds.max(seconds);
-
-        let total = totals.entry(row.name()).or_default();
-        total.calls += row.count;
-        if !row.path[..depth].iter().any(|outer| outer == row.name()) {
-            total.outermost_seconds += seconds;
+fn calls_by_function(workload: Workload, scratch: &Scratch, rounds: u32) -> BTreeMap<String, f64> {
+    let (counting, _) = workload.instrument(scratch, "-M coverage", "counting");
+    scratch.remove_outputs();
+    workload.command(scratch, &counting, rounds).succeed();
+    let mut calls = BTreeMap::new();
+    for file in scratch.find(r"coverage-.*\.json") {
+        let json: Value = serde_json::from_str(&scratch.read(file)).expect("the coverage is JSON");
+        for point in json["rocprofsys"]["coverage"]["details"].as_array().expect("it has points") {
+            let function = point["function"].as_str().expect("a point has a function");
+            *calls.entry(function.to_owned()).or_default() +=
+                point["count"].as_f64().expect("and a count");
         }
     }
-    totals.retain(|_, total| {
-        total.outermost_seconds >= WEIGHTY_SHARE * run_seconds
-            && total.outermost_seconds > WEIGHTY_CALL_SECONDS * total.calls as f64
-    });
-    totals.into_keys().collect()
+    calls
+}
+
+/// The CPU time with each function on the stack, and that of the whole run.
+fn seconds_by_function(
+    workload: Workload,
+    scratch: &Scratch,
+    rounds: u32,
+) -> (BTreeMap<String, f64>, f64) {
+    let command = workload.command(scratch, &workload.original(), rounds);
+    sampled(scratch, command.env("ROCPROFSYS_TRACE", "off")).succeed();
+    let (mut by_function, mut total) = (BTreeMap::new(), 0.0);
+    for file in scratch.find(r".*\.folded") {
+        for (stack, microseconds) in
+            scratch.read(file).lines().filter_map(|line| line.rsplit_once(' '))
+        {
+            let seconds = microseconds.parse::<f64>().expect("a stack has a weight") / 1e6;
+            total += seconds;
+            for function in stack.split(';').collect::<BTreeSet<_>>() {
+                *by_function.entry(function.to_owned()).or_default() += seconds;
+            }
+        }
+    }
+    (by_function, total)
+}
+
+fn bytes_a_call(workload: Workload, scratch: &Scratch, rewritten: &Path, rounds: u32) {
+    scratch.remove_outputs();
+    let settings = [("THROTTLE", "off"), ("TRACE", "off"), ("FLAT_PROFILE", "on")];
+    let settings = settings.map(|(name, value)| (format!("ROCPROFSYS_{name}"), value));
+    workload.command(scratch, rewritten, rounds).envs(settings).succeed();
+    let profiles = scratch.profiles();
+    let calls: u64 = profiles.iter().flat_map(|profile| &profile.rows).map(|row| row.count).sum();
+    let bytes_a_call = recording_size(scratch) as f64 / calls as f64;
+    table::figure(
+        format!("{}: recording with no muting", workload.name()),
+        format!("{bytes_a_call:.2} bytes a call, for {calls} calls"),
+    );
 }

@@ -22,7 +22,7 @@ pub fn run(effort: Effort) {
     hottest(effort);
 }
 
-fn sampled(scratch: &Scratch, command: Command) -> Command {
+pub fn sampled(scratch: &Scratch, command: Command) -> Command {
     scratch.remove_outputs();
     command.under(binary("rocprof-sys-sample"), "-f 1000 --")
 }
