@@ -80,6 +80,7 @@ impl Ending {
     /// Goes on with a suspended recording.
     pub(crate) fn resume(&self, process: &Process) {
         self.resume_from(&mut self.phase.lock(), process);
+        self.standstill.release();
     }
 
     fn resume_from(&self, phase: &mut Phase, process: &Process) {

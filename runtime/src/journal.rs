@@ -5,6 +5,7 @@
 
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rocprof_sys_recording::records::{Note, Record};
 use rocprof_sys_settings::{FillPolicy, Settings};
@@ -14,6 +15,14 @@ use rustix::io::{Errno, Result};
 use crate::{console, helper, ring, signal};
 
 const MEGABYTE: u64 = 1_000_000;
+
+/// Whether only the limit keeps events out of the recording. A forked child inherits this.
+static IS_DISCARDING: AtomicBool = AtomicBool::new(false);
+
+/// For a child that has just been forked.
+pub(crate) fn take_parents_discarding() -> bool {
+    IS_DISCARDING.swap(false, Ordering::Relaxed)
+}
 
 enum State {
     Open,
@@ -69,11 +78,15 @@ impl Journal {
     /// Whether threads should go on packing events, if `promised` bytes of them are still to come.
     pub(crate) fn takes_events(&mut self, promised: u64) -> bool {
         let is_full = self.length.saturating_add(promised.min(self.limit / 2)) > self.limit;
-        if is_full && self.policy == FillPolicy::Discard {
-            self.note_limit("later events were discarded");
+        let is_open = !matches!(self.state, State::Closed | State::Failed);
+        if is_open && is_full && self.policy == FillPolicy::Discard {
+            IS_DISCARDING.store(true, Ordering::Relaxed);
+            self.note_limit(
+                "later events were discarded (also those of later children of vfork, _Fork or clone)",
+            );
             return false;
         }
-        !matches!(self.state, State::Closed | State::Failed)
+        is_open
     }
 
     fn note_limit(&mut self, consequence: &str) {
@@ -136,17 +149,33 @@ impl Journal {
     fn fail(&mut self, error: Errno) {
         signal::discard_for(error);
         self.state = State::Failed;
+        IS_DISCARDING.store(false, Ordering::Relaxed);
+        let cause = console::describe(error);
+        let remedy = if self.length == 0 {
+            let _ = fs::unlink(&self.path);
+            ""
+        } else {
+            // Where a block of events does not fit, this mostly does.
+            let text = format!(
+                "The recording could not be written to its end ({cause}) and the program went on, \
+                 so counts and times cover only the first part of the run."
+            );
+            let mut block = Vec::new();
+            Note { text }.append_block(&mut block);
+            let _ = self.write(&block).inspect_err(|&error| signal::discard_for(error));
+            ", or run rocprof-sys-report on what was written"
+        };
         console::warn(format_args!(
-            "cannot write {}: {}; the program goes on unrecorded. Set ROCPROFSYS_OUTPUT_PATH to a \
-             folder with room, or run rocprof-sys-report on what was written",
+            "cannot write {}: {cause}; the program goes on unrecorded. Set ROCPROFSYS_OUTPUT_PATH \
+             to a folder with room{remedy}",
             self.path.display(),
-            console::describe(error)
         ));
     }
 
     /// Appends the last blocks, for good or until [`Journal::reopen`].
     pub(crate) fn close(&mut self, last_blocks: &[u8], may_reopen: bool) {
         self.append(last_blocks);
+        IS_DISCARDING.fetch_and(may_reopen, Ordering::Relaxed);
         if !self.has_failed() {
             self.state = if may_reopen { State::Held(Vec::new()) } else { State::Closed };
         }

@@ -13,8 +13,8 @@
 //! - Hold no file descriptor but those of [`counters`], and write to none of the program's but through
 //!   the [`console`].
 //! - What a forked child inherits must be whole at every instant; see [`wiped`] and [`roll`].
-//! - Take locks in this order: ending, sampling, threads, one thread, live file, muting, registry,
-//!   journal, heap.
+//! - Take locks in this order: own threads, ending, sampling, threads, one thread, live file, muting,
+//!   registry, journal, heap.
 
 mod alarm;
 mod allocator;
@@ -45,6 +45,7 @@ mod muting;
 mod names;
 mod own_io;
 mod own_stack;
+mod own_threads;
 mod probe;
 mod process;
 mod ring;

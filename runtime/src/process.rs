@@ -20,6 +20,7 @@ use crate::mapping::Mapping;
 use crate::modules::{self, MODULES, Registry};
 use crate::muting::{self, Muter};
 use crate::names::NAMES;
+use crate::own_threads::OwnThreads;
 use crate::session::{self, Session};
 use crate::threads::Threads;
 use crate::wiped::WIPED;
@@ -31,6 +32,7 @@ pub(crate) struct Process {
     pub(crate) recording: PathBuf,
     pub(crate) ending: Ending,
     pub(crate) muter: Muter,
+    pub(crate) own_threads: OwnThreads,
     pub(crate) threads: Lock<Threads>,
     pub(crate) journal: Lock<Journal>,
     /// False from when the recording is full, closed or cannot be written.
@@ -117,6 +119,7 @@ impl Process {
             recording: claim.recording().to_owned(),
             ending: Ending::new(),
             muter: Muter::new(),
+            own_threads: OwnThreads::new(),
             threads: Lock::new(Threads::new()),
             journal: Lock::new(Journal::new(claim.recording(), &session.settings)),
             takes_events: AtomicBool::new(true),

@@ -79,6 +79,16 @@ pub(crate) fn send(pid: u32, tid: u32, signal: c_int) -> bool {
     result == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ESRCH)
 }
 
+/// Sends `signal` with the code `SI_QUEUE`, which tells it from one of libc's.
+pub(crate) fn queue(pid: u32, tid: u32, signal: c_int) {
+    // SAFETY: all zeros is a valid structure, and the call only reads it.
+    unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        (info.si_signo, info.si_code) = (signal, libc::SI_QUEUE);
+        libc::syscall(libc::SYS_rt_tgsigqueueinfo, pid, tid, signal, &raw const info);
+    }
+}
+
 /// Takes back the signal that comes with `error`, and would kill the program outside the shelter.
 pub(crate) fn discard_for(error: Errno) {
     match error {

@@ -10,8 +10,8 @@ use std::time::Duration;
 use rocprof_sys_recording::probe::GATE_OPEN;
 use rocprof_sys_settings::{Category, Settings, WindowClock};
 
-use crate::alarm::Alarm;
 use crate::api::switches;
+use crate::own_threads::Duty;
 use crate::process::Process;
 use crate::roll::Roll;
 use crate::wiped::WIPED;
@@ -108,10 +108,19 @@ pub(crate) fn start(process: &'static Process) {
     DEADLINE_NS.fetch_min(phase.end(now_ns(phase.clock)), SeqCst);
     let phase = catch_up(phase, &mut later);
     enter(phase);
-    if phase.length.is_some()
-        && !Box::leak(Box::<Alarm>::default()).set(Duration::ZERO, keep_schedule, process)
+    if phase.length.is_some() {
+        process.own_threads.start(process, Duty { work: keep_schedule, wake: |_| {}, give_up });
+    }
+}
+
+fn give_up(process: &'static Process) {
+    if phases(&process.session.settings)
+        .nth(PHASE.load(SeqCst))
+        .is_some_and(|it| it.length.is_some())
     {
-        console::warn("no thread can be started for the trace windows, so everything is recorded");
+        console::warn(
+            "no thread can be started for the trace windows, so everything is recorded from here on",
+        );
         enter(OPEN_TO_THE_END);
     }
 }
@@ -127,8 +136,8 @@ extern "C" fn wake_child() {
 fn keep_schedule(process: &'static Process) {
     let mut later = phases(&process.session.settings).skip(PHASE.load(SeqCst));
     let mut phase = later.next().unwrap_or(OPEN_TO_THE_END);
-    while phase.length.is_some() {
-        sleep_towards(phase.clock, DEADLINE_NS.load(SeqCst));
+    while phase.length.is_some() && !process.own_threads.must_leave() {
+        process.own_threads.sleep(time_to_next_look(phase.clock, DEADLINE_NS.load(SeqCst)));
         phase = catch_up(phase, &mut later);
         enter(phase);
     }
@@ -176,17 +185,17 @@ fn now_ns(clock: WindowClock) -> u64 {
     clock::kernel_ns(id_of(clock))
 }
 
-fn sleep_towards(clock: WindowClock, deadline_ns: u64) {
-    // The kernel cannot sleep on the raw and coarse clocks.
-    let timer = match clock {
-        WindowClock::CpuTime | WindowClock::Boottime => id_of(clock),
-        _ => libc::CLOCK_MONOTONIC,
-    };
+/// A sleep that can be cut short runs on the monotonic clock, and two others can outrun that.
+fn time_to_next_look(clock: WindowClock, deadline_ns: u64) -> Duration {
+    const MOST_BUSY_THREADS: u32 = 256;
+    /// The kernel's own timers of CPU time are no more exact.
+    const TICK: Duration = Duration::from_millis(4);
     let left = Duration::from_nanos(deadline_ns.saturating_sub(now_ns(clock)));
-    let left =
-        libc::timespec { tv_sec: left.as_secs() as i64, tv_nsec: left.subsec_nanos().into() };
-    // SAFETY: the call only reads the structure.
-    unsafe { libc::syscall(libc::SYS_clock_nanosleep, timer, 0, &raw const left, 0usize) };
+    match clock {
+        WindowClock::CpuTime => (left / MOST_BUSY_THREADS).max(TICK),
+        WindowClock::Boottime => left.min(Duration::from_secs(1)),
+        _ => left,
+    }
 }
 
 #[cfg(test)]

@@ -65,6 +65,8 @@ CALLED void end(const char *way) {
     IF("_Exit") _Exit(5);
     IF("quick_exit") quick_exit(6);
     IF("exec") execl("/bin/sh", "sh", "-c", "exit 7", NULL);
+    IF("execlp") execlp("sh", "sh", "-c", "exit 7", NULL);
+    IF("fexecve") fexecve(open("/bin/sh", O_RDONLY), (char *[]){"sh", "-c", "exit 7", NULL}, environ);
     IF("abort") abort();
     IF("assert") assert(!way);
     IF("handled_abort") signal(SIGABRT, returning_handler), abort();

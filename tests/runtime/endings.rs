@@ -161,12 +161,28 @@ fn other_threads_do_nothing_during_the_export() {
     // The pause only gives a thread that still runs the time to show it.
     let scratch = with_export(Some("echo > pipe && echo sent >&2; /bin/sleep 0.2"));
     scratch.tool("mkfifo").arg("pipe").succeed();
-    for (way, status) in
-        [("exit", Exited(3)), ("_exit", Exited(4)), ("abort", Killed(libc::SIGABRT))]
-    {
+    for (way, status) in [
+        ("exit", Exited(3)),
+        ("_exit", Exited(4)),
+        ("abort", Killed(libc::SIGABRT)),
+        ("exec", Exited(7)),
+        ("execlp", Exited(7)),
+        ("fexecve", Exited(7)),
+    ] {
         let run = app(&scratch).args([way, "with bystanders"]).run();
         assert_eq!((run.status, &*run.stdout, &*run.stderr), (status, "", "sent\n"), "{run}");
     }
+}
+
+#[test]
+fn other_threads_go_on_after_an_exec_that_fails() {
+    let scratch = rewritten("failed_exec");
+    let script = scratch.write("script", "#!/no/such/interpreter\n");
+    std::fs::set_permissions(script, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let run = app(&scratch).succeed();
+    assert_eq!(run.stdout.matches("setuid 0, the thread got 1\n").count(), 4, "{run}");
+    assert!(run.stdout.contains(&format!("sh: error {},", libc::E2BIG)), "{run}");
+    assert_eq!(scratch.profile().calls("work"), 8);
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! The ways out of a program that run no destructors: `_exit`, `quick_exit`, `exec` and `daemon`.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use rocprof_sys_recording::records::EndCause;
+use rustix::io::Errno;
 
-use super::before;
+use super::{before, successor};
 use crate::process::Process;
-use crate::{ending, local, names, shelter};
+use crate::{ending, helper, local, names, shelter};
 
 before! { HOOKS:
     c"_exit" => before_exit,
@@ -18,8 +21,8 @@ before! { HOOKS:
     c"execvp" => before_exec_of_name,
     c"execvpe" => before_exec_of_name,
     c"execlp" => before_exec_of_name,
-    c"fexecve" => before_exec,
-    c"execveat" => before_exec,
+    c"fexecve" => before_exec_of_descriptor,
+    c"execveat" => before_exec_at,
     c"daemon" => before_daemon,
 }
 
@@ -37,11 +40,21 @@ extern "C" fn before_exit() {
 
 /// Seals and exports the recording of a process that will probably be gone in a moment.
 pub(super) fn suspend(cause: EndCause, signal: c_int) {
+    suspend_holding(cause, signal, false);
+}
+
+fn suspend_holding(cause: EndCause, signal: c_int, holds_threads: bool) {
     // Signals that came during the export are handled after it, and the handlers' events resume it.
     for _ in 0..3 {
         let is_recorded = shelter::run(|| {
             let process = Process::existing()?;
+            if holds_threads {
+                process.ending.standstill.begin_if_first(process.pid);
+            }
             process.ending.suspend(process, cause, signal);
+            if holds_threads {
+                process.ending.standstill.end();
+            }
             Some(())
         });
         if is_recorded.flatten().is_none() || local::current().has_suspended.get() {
@@ -50,8 +63,11 @@ pub(super) fn suspend(cause: EndCause, signal: c_int) {
     }
 }
 
-extern "C" fn before_exec() {
-    suspend(EndCause::Exec, 0);
+/// To stop a thread ends its sleep with `EINTR`, which it would see after a failed `exec`. So the
+/// others are stopped only for one that looks set to succeed.
+fn before_exec(looks_runnable: impl FnOnce() -> bool) {
+    let holds_threads = shelter::run(|| Process::existing().is_some() && looks_runnable());
+    suspend_holding(EndCause::Exec, 0, holds_threads == Some(true));
 }
 
 extern "C" fn before_daemon() {
@@ -60,19 +76,49 @@ extern "C" fn before_daemon() {
 
 /// Shells and Python try every folder of the `PATH`, and the misses need no export.
 extern "C" fn before_exec_of_path(path: *const c_char) {
-    // SAFETY: the kernel checks the pointer.
-    let exists = shelter::run(|| unsafe { libc::syscall(libc::SYS_access, path, libc::F_OK) } == 0
-        || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOENT));
-    if exists == Some(true) {
-        before_exec();
+    let found = shelter::run(|| find(libc::AT_FDCWD, path));
+    if let Some(found) = found.filter(|&found| found != Err(Errno::NOENT)) {
+        before_exec(|| found.is_ok_and(successor::looks_runnable));
     }
 }
 
 extern "C" fn before_exec_of_name(name: *const c_char) {
     // SAFETY: the original reads the same string.
-    if unsafe { names::c_text(name) }.is_some_and(|name| name.contains(&b'/')) {
-        before_exec_of_path(name);
-    } else {
-        before_exec();
+    match unsafe { names::c_text(name) }.map(OsStr::from_bytes) {
+        Some(text) if text.as_bytes().contains(&b'/') => before_exec_of_path(name),
+        text => before_exec(|| {
+            let path = text.and_then(|text| successor::on_path(Path::new(text)));
+            path.is_some_and(|path| successor::looks_runnable(&path))
+        }),
+    }
+}
+
+extern "C" fn before_exec_of_descriptor(descriptor: c_int) {
+    before_exec(|| successor::looks_runnable(&path_of(descriptor)));
+}
+
+extern "C" fn before_exec_at(folder: c_int, path: *const c_char) {
+    before_exec(|| match find(folder, path) {
+        Ok(path) => successor::looks_runnable(&path_of(folder).join(path)),
+        // With an empty path, the descriptor is the program.
+        Err(_) => successor::looks_runnable(&path_of(folder)),
+    });
+}
+
+fn path_of(descriptor: c_int) -> PathBuf {
+    match descriptor {
+        libc::AT_FDCWD => ".".into(),
+        _ => format!("/proc/thread-self/fd/{descriptor}").into(),
+    }
+}
+
+/// The path, if there is such a file. It lasts as long as the program's call.
+fn find<'a>(folder: c_int, path: *const c_char) -> Result<&'a Path, Errno> {
+    // SAFETY: the kernel checks the pointer, and only a string that it could read is read here.
+    unsafe {
+        match libc::syscall(libc::SYS_faccessat, folder, path, libc::F_OK) {
+            0 => Ok(Path::new(OsStr::from_bytes(CStr::from_ptr(path).to_bytes()))),
+            _ => Err(helper::last_error()),
+        }
     }
 }

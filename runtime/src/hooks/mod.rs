@@ -9,6 +9,7 @@ mod got;
 mod privileges;
 mod sampling;
 mod signals;
+mod successor;
 pub(crate) mod vfork;
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
@@ -67,6 +68,7 @@ pub(crate) fn start(session: &Session, images: &[Image], unloaded: u64) {
     got::find_originals(images, &all(session));
     patch_new(images, unloaded);
     exits::start();
+    fork::start();
     if session.settings.enable_signal_handler {
         signals::start();
     }
