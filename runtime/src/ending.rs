@@ -73,7 +73,7 @@ impl Ending {
         };
         process.remove_live_file();
         if is_whole {
-            exporter::run(process.session, &process.recording, signal);
+            exporter::run(process.session, &process.recording, signal, next == Phase::Suspended);
         }
     }
 

@@ -26,10 +26,11 @@ pub(crate) fn candidates(recorded: Vec<PathBuf>, runtime: &Path, path: &str) -> 
     recorded.into_iter().chain(folders.map(|folder| folder.join(COMMAND))).collect()
 }
 
-/// `fatal_signal` is what ends the program, or 0.
-pub(crate) fn run(session: &Session, recording: &Path, fatal_signal: c_int) {
+/// `fatal_signal` is what ends the program, or 0. If the process `goes_on`, it may yet want children.
+pub(crate) fn run(session: &Session, recording: &Path, fatal_signal: c_int, goes_on: bool) {
     let mut commands = session.report_commands.iter();
     let command = commands.find(|path| rustix::fs::access(*path, Access::EXEC_OK).is_ok());
+    let command = command.filter(|_| !(goes_on && helper::may_become_init()));
     let keeps_stdout = session.settings.cout_output;
     let code = command.and_then(|command| spawn(command, recording, keeps_stdout, fatal_signal));
     let problem = match code {

@@ -53,6 +53,14 @@ pub(crate) fn run(work: &dyn Fn() -> c_int) -> Result<c_int> {
     Ok(status)
 }
 
+/// Whether a child would land in another PID namespace. If that is new, it ends with its first process.
+pub(crate) fn may_become_init() -> bool {
+    let (own, childs) = (c"/proc/thread-self/ns/pid", c"/proc/thread-self/ns/pid_for_children");
+    // On some kernels the second link leads nowhere until there is a first process.
+    let namespace = |link| rustix::fs::stat(link).ok().map(|status| status.st_ino);
+    rustix::fs::lstat(childs).is_ok() && namespace(childs) != namespace(own)
+}
+
 /// Closes the descriptors from `first` on. Only for a child.
 pub(crate) fn close_from(first: u32) {
     /// Without `close_range`, before Linux 5.9, the low ones must do.
@@ -69,6 +77,9 @@ pub(crate) fn close_from(first: u32) {
 
 /// Runs `work` where it can open files although the program has used up its descriptors.
 pub(crate) fn with_spare_descriptors(work: &dyn Fn() -> Result<()>) -> Result<()> {
+    if may_become_init() {
+        return Err(Errno::MFILE);
+    }
     let status = run(&|| {
         close_from(0);
         work().map_or_else(Errno::raw_os_error, |()| 0)

@@ -1,8 +1,8 @@
 //! Each child records into files of its own.
 
-use rocprof_sys_harness::Profile;
+use rocprof_sys_harness::{Profile, Status};
 
-use crate::{LIVE_FILE, app, rewritten};
+use crate::{LIVE_FILE, OUTPUT_FOLDER, app, rewritten};
 
 #[test]
 fn each_kind_of_child_has_its_own_calls_and_no_others() {
@@ -16,4 +16,13 @@ fn each_kind_of_child_has_its_own_calls_and_no_others() {
         assert_eq!(calls, [(function.to_owned(), 10000)].into());
     }
     assert!(scratch.find(LIVE_FILE).is_empty());
+}
+
+#[test]
+fn the_export_at_an_exec_does_not_use_up_a_new_pid_namespace() {
+    let scratch = rewritten("pid_namespace");
+    let run = app(&scratch).run();
+    assert_eq!((run.status, run.stdout.as_str()), (Status::Exited(7), "1\n"), "{run}");
+    scratch.ours("report").arg(OUTPUT_FOLDER).succeed();
+    assert_eq!(scratch.profile().calls("main"), 1);
 }
