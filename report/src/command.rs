@@ -71,12 +71,16 @@ pub fn main() -> ExitCode {
     if let Some(clash) = request.folder.as_ref().and_then(|_| name_clash(&recordings)) {
         command.error(ErrorKind::ValueValidation, clash).exit();
     }
-    for path in recordings {
-        match Run::read(&path, &request) {
+    for (index, path) in recordings.iter().enumerate() {
+        match Run::read(path, &request) {
             Ok(run) => {
                 let (outputs, errors) = export::all(&run);
                 say(summary::lines(&run, &outputs));
                 errors.into_iter().for_each(&mut fail);
+                // The end of the process frees the last run in less time.
+                if index + 1 == recordings.len() {
+                    std::mem::forget(run);
+                }
             }
             Err(error) => fail(error),
         }

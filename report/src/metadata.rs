@@ -1,27 +1,26 @@
 //! `metadata.json`: the run, its settings and environment, and the list of the other outputs.
 
 use std::arch::x86_64::__cpuid;
-use std::io::Write;
+use std::io::{self, Write};
 
 use rocprof_sys_recording::live::State;
 use rocprof_sys_recording::records::{EndCause, Thread};
 use rocprof_sys_settings::{Definition, Kind, LaunchTime, PREFIX, Support, TABLE, parse_boolean};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value, json, to_writer, to_writer_pretty};
 
 use crate::error::Error;
-use crate::outputs::{Format, Outputs};
+use crate::outputs::{Format, Outputs, Sink};
 use crate::run::Run;
 
 pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     let process = run.recording.process();
     let environment = process.environment.iter();
     // The macro would copy what it is given, and an empty program's exit waits for this file.
-    let metadata = object([
+    let fields: [(_, Value); _] = [
         ("version", 1.into()),
         ("info", info(run)),
         ("notes", run.notes.iter().chain(&outputs.notes).map(String::as_str).collect()),
         ("threads", threads(run)),
-        ("muted", muted(run)),
         ("sampling", run.samples.describe()),
         ("settings", settings(run)),
         (
@@ -29,11 +28,16 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
             environment.map(|(key, value)| json!({"key": key, "value": value})).collect(),
         ),
         ("output", files(outputs)),
-    ]);
-    let root = object([("rocprofiler-systems", object([("metadata", metadata)]))]);
+    ];
     outputs.write(Format::Json, "metadata", &run.names.file("metadata", "json"), |sink| {
-        serde_json::to_writer_pretty(&mut *sink, &root)?;
-        writeln!(sink)
+        writeln!(sink, r#"{{"rocprofiler-systems": {{"metadata": {{"#)?;
+        for (key, value) in &fields {
+            write!(sink, "\"{key}\": ")?;
+            to_writer_pretty(&mut *sink, value)?;
+            writeln!(sink, ",")?;
+        }
+        write_muted(run, sink)?;
+        writeln!(sink, "}}}}}}")
     })
 }
 
@@ -118,16 +122,24 @@ fn threads(run: &Run) -> Value {
     run.recording.threads().map(describe).collect()
 }
 
-fn muted(run: &Run) -> Value {
-    let seconds = |ticks| run.seconds_at(ticks);
-    let period = |&(from, to): &(u64, Option<u64>)| json!({"from_sec": seconds(from), "to_sec": to.map(seconds)});
-    let muted = run.labels.muted().map(|label| {
-        object([
-            ("name", label.name.as_str().into()),
-            ("periods", label.muted.iter().map(period).collect()),
-        ])
-    });
-    muted.collect()
+/// There can be thousands, so each is written straight away, on one line.
+fn write_muted(run: &Run, sink: &mut Sink) -> io::Result<()> {
+    let comma = |index| if index == 0 { "" } else { "," };
+    write!(sink, "\"muted\": [")?;
+    for (index, label) in run.labels.muted().enumerate() {
+        write!(sink, "{}\n  {{\"name\": ", comma(index))?;
+        to_writer(&mut *sink, &label.name)?;
+        write!(sink, ", \"periods\": [")?;
+        for (index, &(from, to)) in label.muted.iter().enumerate() {
+            write!(sink, "{}{{\"from_sec\": ", comma(index))?;
+            to_writer(&mut *sink, &run.seconds_at(from))?;
+            write!(sink, ", \"to_sec\": ")?;
+            to_writer(&mut *sink, &to.map(|to| run.seconds_at(to)))?;
+            write!(sink, "}}")?;
+        }
+        write!(sink, "]}}")?;
+    }
+    writeln!(sink, "]")
 }
 
 /// The settings that work, and any other that was given a value.

@@ -27,6 +27,8 @@ use crate::wording::{counted, duration, size};
 
 /// How many stretches each worker sieves before the writer has its turn.
 const STRETCHES_IN_A_ROUND: usize = 8;
+/// What passes the sieve is handled twice, so it pays only if it takes out most of the calls.
+const SIEVED_PAST_BUDGETS: u64 = 8;
 
 pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     if !run.settings.trace {
@@ -77,11 +79,15 @@ fn path(run: &Run) -> PathBuf {
     whole.with_file_name(format!("{}-{from}s-to-{to}.{}", stem.display(), extension.display()))
 }
 
+fn budget_bytes(run: &Run) -> u64 {
+    u64::from(run.settings.trace_budget_mb) * 1_000_000
+}
+
 /// The ticks that a slice must last for the trace to stay within its budget.
 fn shortest_slice(run: &Run, bytes_written: u64) -> u64 {
     const NAME_FRAMING: u64 = 16;
     const THREAD_BYTES: u64 = 128;
-    let budget = u64::from(run.settings.trace_budget_mb) * 1_000_000;
+    let budget = budget_bytes(run);
     let names: u64 =
         run.labels.all().iter().map(|label| label.text.len() as u64 + NAME_FRAMING).sum();
     let fixed = bytes_written + names + THREAD_BYTES * run.recording.threads().count() as u64;
@@ -98,7 +104,9 @@ fn write_threads(run: &Run, shortest: u64, sink: &mut Sink) -> io::Result<Droppe
     let mut slices = Slices::new(run, Packets::new(run, sink), shortest);
     let progress = run.progress("writing the trace");
     // The sieve does not know the window, and holds a whole stretch in memory.
-    let is_sieved = shortest > 0 && run.is_finely_divided();
+    let is_sieved = shortest > 0
+        && run.is_finely_divided()
+        && run.census.trace_bytes() > SIEVED_PAST_BUDGETS * budget_bytes(run);
     let (mut current, mut time) = (None, 0);
     for round in run.stretches.chunks(run.workers * STRETCHES_IN_A_ROUND) {
         let to_sieve = if is_sieved { round } else { &[] };

@@ -22,12 +22,13 @@ pub const fn message_key(field: u32) -> u8 {
 /// Writes `value` at the start of `bytes`, and returns its length.
 #[inline(always)]
 pub fn put_varint(bytes: &mut [u8], mut value: u64) -> usize {
-    if value < 1 << 14 {
-        // Whether the time between two events takes one byte or two cannot be predicted: no branch.
-        let long = value >= 0x80;
-        bytes[0] = value as u8 & 0x7f | u8::from(long) << 7;
-        bytes[1] = (value >> 7) as u8;
-        return 1 + usize::from(long);
+    if value < 1 << 21 {
+        // How many bytes the time between two events takes cannot be predicted: no branch.
+        let (has_second, has_third) = (u64::from(value >= 1 << 7), u64::from(value >= 1 << 14));
+        let groups = value & 0x7f | (value >> 7 & 0x7f) << 8 | (value >> 14) << 16;
+        let word = (groups | has_second << 7 | has_third << 15) as u32;
+        bytes[..4].copy_from_slice(&word.to_le_bytes());
+        return (1 + has_second + has_third) as usize;
     }
     let mut length = 0;
     while value >= 0x80 {

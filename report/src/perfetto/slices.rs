@@ -36,6 +36,8 @@ pub struct Slices<'a> {
     shortest: u64,
     from: u64,
     to: u64,
+    /// Whether no call is too short or outside the window, so that no begin has to wait.
+    keeps_all: bool,
     open: Vec<Call>,
     /// How many of the open calls have their begin in the trace.
     begun: usize,
@@ -48,7 +50,20 @@ impl<'a> Slices<'a> {
     pub fn new(run: &'a Run, packets: Packets<'a>, shortest: u64) -> Self {
         let (from, to) = run.bounds();
         let (open, annotations, dropped) = (Vec::new(), Vec::new(), Dropped::default());
-        Self { run, packets, dropped, shortest, from, to, open, begun: 0, annotations, known: 0 }
+        let keeps_all = shortest == 0 && run.window.is_none();
+        Self {
+            run,
+            packets,
+            dropped,
+            shortest,
+            from,
+            to,
+            keeps_all,
+            open,
+            begun: 0,
+            annotations,
+            known: 0,
+        }
     }
 
     /// Closes what goes on after the last stretch of a window, which ended at `time`.
@@ -77,6 +92,12 @@ impl<'a> Slices<'a> {
     #[inline(always)]
     fn is_whole_slice(&self, start: u64, end: u64) -> bool {
         start >= self.from && end <= self.to && end.wrapping_sub(start) >= self.shortest
+    }
+
+    /// Whether a call is too short, and all within the window.
+    #[inline(always)]
+    fn is_short(&self, start: u64, end: u64) -> bool {
+        start >= self.from && end <= self.to && end.wrapping_sub(start) < self.shortest
     }
 
     /// Whether an instant at `time` is shown. If so, the calls around it have been begun.
@@ -132,6 +153,11 @@ impl Observer for Slices<'_> {
         if how == Entry::Continued {
             self.remark("begin", "continued");
         }
+        // Begins that wait go out in bursts, whose lengths the processor cannot foresee.
+        if self.keeps_all && self.open.len() <= DEEPEST_SLICE {
+            self.packets.begin(site, time);
+            self.begun += 1;
+        }
     }
 
     #[inline(always)]
@@ -145,6 +171,9 @@ impl Observer for Slices<'_> {
         if is_plain {
             self.begin_calls(depth);
             self.packets.end(time);
+        } else if self.begun < depth && how == Exit::Returned && self.is_short(call.start, time) {
+            self.dropped.short += 1;
+            self.annotations.truncate(call.first_annotation);
         } else {
             self.leave_with_care(call, time, how);
             self.annotations.truncate(call.first_annotation);
@@ -159,6 +188,8 @@ impl Observer for Slices<'_> {
             self.begin_calls(self.open.len());
             self.packets.begin(site, start);
             self.packets.end(end);
+        } else if self.is_short(start, end) {
+            self.dropped.short += 1;
         } else {
             self.enter(site, start, Entry::Called);
             self.leave(end, Exit::Returned);

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::iter::successors;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json, to_writer};
@@ -18,11 +20,23 @@ const DEEPEST_NESTING: u32 = 400;
 /// Indenting a very deep tree would make the file grow as the square of its depth.
 const DEEPEST_INDENT: u32 = 512;
 
-/// Writes its arguments in turn: a string literal as it stands, anything else as JSON.
+/// Writes its arguments in turn: a literal or `{bytes}` as they stand, a `(value)` as JSON, and for
+/// a `[range]` what stands there already, which is quicker than to format a number again.
 macro_rules! put {
     (@one $out:expr, $text:literal) => { $out.write_all($text.as_bytes())? };
     (@one $out:expr, ($value:expr)) => { to_writer(&mut *$out, &$value)? };
+    (@one $out:expr, {$bytes:expr}) => { $out.write_all($bytes.as_ref())? };
+    (@one $out:expr, [$range:expr]) => { $out.extend_from_within($range.clone()) };
     ($out:expr, $($part:tt)+) => {{ $(put!(@one $out, $part);)+ }};
+}
+
+/// The same as `put!`, and gives the range that the text takes.
+macro_rules! placed {
+    ($out:expr, $($part:tt)+) => {{
+        let start = $out.len();
+        put!($out, $($part)+);
+        start..$out.len()
+    }};
 }
 
 pub fn write(profile: &Profile, out: &mut Sink) -> io::Result<()> {
@@ -32,6 +46,7 @@ pub fn write(profile: &Profile, out: &mut Sink) -> io::Result<()> {
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
         put!(out, (key) ": " (value));
     }
+    write_muted(profile, out)?;
     let mut names = Names::default();
     if settings.json_output {
         write_list(profile, &mut names, out)?;
@@ -42,7 +57,7 @@ pub fn write(profile: &Profile, out: &mut Sink) -> io::Result<()> {
     out.write_all(b"\n}}}\n")
 }
 
-fn description(profile: &Profile) -> [(&'static str, Value); 15] {
+fn description(profile: &Profile) -> [(&'static str, Value); 14] {
     let (run, subject) = (profile.run, profile.subject);
     let (name, threads) = (subject.name, run.recording.threads().count());
     let mut notes: Vec<_> = profile.all_notes().cloned().collect();
@@ -52,10 +67,6 @@ fn description(profile: &Profile) -> [(&'static str, Value); 15] {
              list of rows has every path."
         ));
     }
-    let muted = profile
-        .labels
-        .muted()
-        .map(|label| json!({"name": label.name, "first_sec": run.seconds_at(label.muted[0].0)}));
     [
         ("version", 1.into()),
         ("properties", json!({"enum": name.to_uppercase(), "id": name, "ids": subject.names})),
@@ -71,16 +82,24 @@ fn description(profile: &Profile) -> [(&'static str, Value); 15] {
         ("num_ranks", 1.into()),
         ("concurrency", threads.into()),
         ("notes", notes.into()),
-        ("muted", muted.collect()),
     ]
+}
+
+fn write_muted(profile: &Profile, out: &mut Sink) -> io::Result<()> {
+    put!(out, ",\n\"muted\": [");
+    for (index, label) in profile.labels.muted().enumerate() {
+        let (comma, first) = (if index == 0 { "" } else { "," }, label.muted[0].0);
+        put!(out, {comma} "{\"name\":" (label.name));
+        put!(out, ",\"first_sec\":" (profile.run.seconds_at(first)) "}");
+    }
+    out.write_all(b"]")
 }
 
 /// What the file says of a label, made once however many rows have it.
 struct Name {
     hash: u64,
-    /// Its text as a JSON string, without the opening quote.
-    escaped_text: String,
-    /// The fields of a row that depend on nothing but the label.
+    /// Its text as a JSON string without the opening quote, and then the other fields of a row that
+    /// depend on nothing but the label.
     row_fields: String,
     /// Its name in the tree, as a JSON string.
     tree_prefix: String,
@@ -94,7 +113,8 @@ impl Names {
         self.0.entry(row.label).or_insert_with(|| {
             let label = profile.label(row);
             let quoted = |text: &str| Value::from(text).to_string();
-            let mut row_fields = format!(",\"name\":{}", quoted(&label.name));
+            let mut row_fields =
+                quoted(&label.text).split_off(1) + ",\"name\":" + &quoted(&label.name);
             if label.line > 0 {
                 row_fields += &format!(",\"file\":{},\"line\":{}", quoted(&label.file), label.line);
             }
@@ -103,7 +123,6 @@ impl Names {
             }
             Name {
                 hash: hash_of(&label.text),
-                escaped_text: quoted(&label.text).split_off(1),
                 row_fields,
                 tree_prefix: quoted(&for_hatchet(label)),
             }
@@ -127,65 +146,69 @@ fn for_hatchet(label: &Label) -> Cow<'_, str> {
 fn write_list(profile: &Profile, names: &mut Names, out: &mut Sink) -> io::Result<()> {
     let rank = profile.run.recording.process().rank.unwrap_or(0);
     put!(out, ",\n\"ranks\": [{\"rank\":" (rank) ",\"graph_size\":" (profile.rows.len()) ",\"graph\":[");
-    let (mut decoration, mut rolling_hashes) = (String::new(), vec![0u64]);
+    let (line, mut rolling_hashes) = (&mut Vec::new(), vec![0u64]);
     for (index, row) in profile.rows.iter().enumerate() {
         let name = names.of(profile, row);
         rolling_hashes.truncate(row.depth as usize + 1);
         let rolling_hash = name.hash.wrapping_add(rolling_hashes[row.depth as usize]);
         rolling_hashes.push(rolling_hash);
-        decoration.clear();
-        profile.decoration(row, DEEPEST_INDENT, &mut decoration);
 
-        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
-        put!(out, "{\"hash\":" (name.hash) ",\"prefix\":\"");
-        for text in [&decoration, &name.escaped_text, &name.row_fields] {
-            out.write_all(text.as_bytes())?;
-        }
-        put!(out, ",\"tid\":" (row.thread) ",\"depth\":" (row.depth) ",");
-        write_marks(&row.stats, out)?;
-        write_inclusive(row.stats.count, &profile.unit.figures(&row.stats), out)?;
-        put!(out, ",\"rolling_hash\":" (rolling_hash) "}");
+        line.clear();
+        line.extend((index > 0).then_some(b','));
+        put!(line, "\n{\"hash\":" (name.hash) ",\"prefix\":\"");
+        profile.decoration(row, DEEPEST_INDENT, line);
+        put!(line, {name.row_fields} ",\"tid\":" (row.thread) ",\"depth\":" (row.depth) ",");
+        write_marks(&row.stats, line)?;
+        write_inclusive(row.stats.count, &profile.unit.figures(&row.stats), line)?;
+        put!(line, ",\"rolling_hash\":" (rolling_hash) "}");
+        out.write_all(line)?;
     }
     out.write_all(b"]}]")
 }
 
 fn write_tree(profile: &Profile, names: &mut Names, out: &mut Sink) -> io::Result<()> {
-    let root = Name {
-        hash: 0,
-        escaped_text: String::new(),
-        row_fields: String::new(),
-        tree_prefix: "\"unknown-hash=0\"".into(),
-    };
-    put!(out, ",\n\"graph\": [[");
-    open_node(profile, &root, 0, &Stats { min: 0, max: 0, ..Stats::default() }, out)?;
+    let root =
+        Name { hash: 0, row_fields: String::new(), tree_prefix: "\"unknown-hash=0\"".into() };
+    let line = &mut Vec::new();
+    put!(line, ",\n\"graph\": [[");
+    open_node(profile, &root, 0, &Stats { min: 0, max: 0, ..Stats::default() }, line)?;
     let mut open = 0;
-    for row in &one_for_each_path(&profile.rows) {
+    for row in one_for_each_path(profile).iter() {
         if open > row.depth {
-            (row.depth..open).try_for_each(|_| out.write_all(b"]}"))?;
-            put!(out, ",");
+            (row.depth..open).for_each(|_| line.extend_from_slice(b"]}"));
+            line.push(b',');
         }
         open = row.depth + 1;
-        open_node(profile, names.of(profile, row), open, &row.stats, out)?;
+        open_node(profile, names.of(profile, row), open, &row.stats, line)?;
+        out.write_all(line)?;
+        line.clear();
     }
-    (0..=open).try_for_each(|_| out.write_all(b"]}"))?;
-    out.write_all(b"]]")
+    (0..=open).for_each(|_| line.extend_from_slice(b"]}"));
+    put!(out, {line} "]]");
+    Ok(())
 }
 
 /// The rows with each path once, whichever threads took it, and those too deep summed by label.
 ///
 /// Hatchet keeps only one of two nodes with the same path, and fails on more than one thread.
-fn one_for_each_path(rows: &[Row]) -> Vec<Row> {
-    // Each row with its children; the first stands for the root.
-    let mut merged: Vec<(Row, Vec<usize>)> = vec![Default::default()];
+fn one_for_each_path<'a>(profile: &'a Profile) -> Cow<'a, [Row]> {
+    let rows = &profile.rows[..];
+    let is_plain = |row: &Row| row.thread == rows[0].thread && row.depth <= DEEPEST_NESTING;
+    if !profile.run.settings.timeline_profile && rows.iter().all(is_plain) {
+        return rows.into();
+    }
+    // Each row with its last child and the sibling before it. The first stands for the root.
+    let mut merged: Vec<(Row, usize, usize)> = vec![Default::default()];
     let (mut places, mut parents) = (FxHashMap::default(), vec![0]);
+    places.reserve(rows.len());
     for row in rows {
         let depth = row.depth.min(DEEPEST_NESTING);
         parents.truncate(depth as usize + 1);
         let parent = parents[depth as usize];
         let place = *places.entry((parent, row.label)).or_insert_with(|| {
             let place = merged.len();
-            merged[parent].1.push(place);
-            merged.push((Row { label: row.label, depth, ..Row::default() }, Vec::new()));
+            let sibling = std::mem::replace(&mut merged[parent].1, place);
+            merged.push((Row { label: row.label, depth, ..Row::default() }, 0, sibling));
             place
         });
         merged[place].0.stats.merge(&row.stats);
@@ -194,9 +217,10 @@ fn one_for_each_path(rows: &[Row]) -> Vec<Row> {
     let (mut ordered, mut pending) = (Vec::with_capacity(merged.len()), vec![0]);
     while let Some(place) = pending.pop() {
         ordered.extend((place > 0).then(|| merged[place].0.clone()));
-        pending.extend(merged[place].1.iter().rev());
+        let children = successors(Some(merged[place].1), |&child| Some(merged[child].2));
+        pending.extend(children.take_while(|&child| child > 0));
     }
-    ordered
+    ordered.into()
 }
 
 fn open_node(
@@ -204,23 +228,27 @@ fn open_node(
     name: &Name,
     depth: u32,
     stats: &Stats,
-    out: &mut Sink,
+    out: &mut Vec<u8>,
 ) -> io::Result<()> {
     let (figures, count) = (profile.unit.figures(stats), stats.count);
-    put!(out, "\n{\"node\":{\"hash\":" (name.hash) ",\"prefix\":");
-    out.write_all(name.tree_prefix.as_bytes())?;
+    put!(out, "\n{\"node\":{\"hash\":" (name.hash) ",\"prefix\":" {name.tree_prefix});
     put!(out, ",\"tid\":[0],\"pid\":[" (profile.run.recording.process().pid) "],");
     put!(out, "\"depth\":" (depth) ",\"is_dummy\":false,");
     write_marks(stats, out)?;
     put!(out, "\"inclusive\":{");
-    write_inclusive(count, &figures, out)?;
+    let (entry, inclusive_mean) = write_inclusive(count, &figures, out)?;
     put!(out, "},\"exclusive\":{");
-    write_entry(count, figures.raw_own, figures.own, out)?;
-    put!(out, ",\"mean\":" (mean(figures.own, count)) "}}},\"children\":[");
+    if stats.in_callees == 0 {
+        put!(out, [entry][inclusive_mean]);
+    } else {
+        write_entry(count, figures.raw_own, figures.own, out)?;
+        put!(out, ",\"mean\":"(mean(figures.own, count)));
+    }
+    put!(out, "}}},\"children\":[");
     Ok(())
 }
 
-fn write_marks(stats: &Stats, out: &mut Sink) -> io::Result<()> {
+fn write_marks(stats: &Stats, out: &mut Vec<u8>) -> io::Result<()> {
     if stats.unwound > 0 {
         put!(out, "\"unwound\":" (stats.unwound) ",");
     }
@@ -230,17 +258,24 @@ fn write_marks(stats: &Stats, out: &mut Sink) -> io::Result<()> {
     Ok(())
 }
 
-fn write_inclusive(count: u64, figures: &Figures, out: &mut Sink) -> io::Result<()> {
-    write_entry(count, figures.raw_sum, figures.sum, out)?;
+/// Gives the places of the entry and of the mean.
+fn write_inclusive(
+    count: u64,
+    figures: &Figures,
+    out: &mut Vec<u8>,
+) -> io::Result<(Range<usize>, Range<usize>)> {
+    let entry = write_entry(count, figures.raw_sum, figures.sum, out)?;
     put!(out, ",\"min\":" (figures.min) ",\"max\":" (figures.max) ",\"sqr\":" (figures.sum_of_squares));
-    put!(out, ",\"mean\":" (figures.mean) ",\"stddev\":" (figures.variance.sqrt()) "}");
-    Ok(())
+    let mean = placed!(out, ",\"mean\":"(figures.mean));
+    put!(out, ",\"stddev\":" (figures.variance.sqrt()) "}");
+    Ok((entry, mean))
 }
 
-/// Writes `entry`, and begins `stats`.
-fn write_entry(count: u64, raw: i64, sum: f64, out: &mut Sink) -> io::Result<()> {
-    put!(out, "\"entry\":{\"laps\":" (count) ",\"value\":" (raw) ",\"accum\":" (raw));
-    put!(out, ",\"repr_data\":" (sum) ",\"repr_display\":" (sum) "},");
-    put!(out, "\"stats\":{\"sum\":" (sum) ",\"count\":" (count));
-    Ok(())
+/// Writes `entry`, begins `stats`, and gives the place of all that.
+fn write_entry(count: u64, raw: i64, sum: f64, out: &mut Vec<u8>) -> io::Result<Range<usize>> {
+    let start = out.len();
+    put!(out, "\"entry\":{\"laps\":" (count) ",\"value\":" (raw) ",\"accum\":" (raw) ",\"repr_data\":");
+    let sum = placed!(out, (sum));
+    put!(out, ",\"repr_display\":" [sum] "},\"stats\":{\"sum\":" [sum] ",\"count\":" (count));
+    Ok(start..out.len())
 }

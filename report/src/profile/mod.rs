@@ -13,6 +13,7 @@ use std::io::{self, BufWriter, Write};
 use rocprof_sys_recording::records::SiteKind;
 use rocprof_sys_settings::Component;
 
+use self::number::put_units;
 use self::rows::Row;
 use self::unit::Unit;
 use crate::error::Error;
@@ -155,20 +156,24 @@ impl<'a> Profile<'a> {
     }
 
     /// What stands before a row's name: its rank and thread, and the indentation for its depth.
-    fn decoration(&self, row: &Row, deepest_indent: u32, out: &mut String) {
-        use std::fmt::Write;
+    fn decoration(&self, row: &Row, deepest_indent: u32, out: &mut Vec<u8>) {
+        let mut index = |index: u32, digits: usize| {
+            out.push(b'|');
+            out.resize(out.len() + digits.max(index.max(1).ilog10() as usize + 1), b'0');
+            put_units(index.into(), 0, out);
+        };
         let process = self.run.recording.process();
         if let Some(rank) = process.rank {
             let digits = process.rank_count.unwrap_or(1).saturating_sub(1).max(1).ilog10() + 1;
-            write!(out, "|{rank:0width$}", width = digits as usize).ok();
+            index(rank, digits as usize);
         }
         if !self.run.settings.collapse_threads {
-            write!(out, "|{:0width$}", row.thread, width = self.thread_digits).ok();
+            index(row.thread, self.thread_digits);
         }
-        out.push_str(">>> ");
+        out.extend_from_slice(b">>> ");
         if row.depth > 0 {
-            out.extend(std::iter::repeat_n("  ", row.depth.min(deepest_indent) as usize - 1));
-            out.push_str("|_");
+            out.resize(out.len() + 2 * (row.depth.min(deepest_indent) as usize - 1), b' ');
+            out.extend_from_slice(b"|_");
         }
     }
 

@@ -1,9 +1,9 @@
 //! Numbers for the text table. A large table has millions, and `format!` is slow for floats.
 
-use std::fmt::Write;
-
 /// A double holds no more digits than these.
 const MOST_DECIMALS: u32 = 17;
+/// Room for the largest double, with its sign and decimals.
+const LONGEST_NUMBER: usize = 330;
 
 #[derive(Clone, Copy)]
 pub struct Notation {
@@ -19,41 +19,52 @@ impl Notation {
         }
     }
 
-    pub fn append(self, value: f64, out: &mut String) {
+    /// The characters that `value` takes.
+    pub fn width(self, value: f64) -> usize {
+        self.put(value, &mut [0; LONGEST_NUMBER])
+    }
+
+    /// Writes `value` at the end of `cell`, and returns its width.
+    pub fn put(self, value: f64, cell: &mut [u8]) -> usize {
         let decimals = self.decimals as usize;
         let scaled = value.abs() * 10u64.pow(self.decimals) as f64;
-        if self.scientific {
+        let text = if self.scientific {
             let text = format!("{value:.decimals$e}");
             let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-            write!(out, "{digits}e{:+03}", exponent.parse().unwrap_or(0)).ok();
+            format!("{digits}e{:+03}", exponent.parse().unwrap_or(0))
         } else if scaled < 1e15 {
             let units = (scaled + 0.5) as u64;
-            if value < 0.0 && units > 0 {
-                out.push('-');
+            let (width, is_negative) = (put_units(units, decimals, cell), value < 0.0 && units > 0);
+            if is_negative {
+                cell[cell.len() - width - 1] = b'-';
             }
-            append_units(units, decimals, out);
+            return width + usize::from(is_negative);
         } else {
-            write!(out, "{value:.decimals$}").ok();
-        }
+            format!("{value:.decimals$}")
+        };
+        let start = cell.len() - text.len();
+        cell[start..].copy_from_slice(text.as_bytes());
+        text.len()
     }
 }
 
-/// Appends `units`, with a point before its last `decimals` digits.
-pub fn append_units(mut units: u64, decimals: usize, out: &mut String) {
-    let mut digits = [b'0'; 20];
-    let mut start = digits.len();
-    while units > 0 {
-        start -= 1;
-        digits[start] += (units % 10) as u8;
-        units /= 10;
+/// Writes `units` at the end of `cell`, with a point before its last `decimals` digits, and
+/// returns its width.
+#[inline]
+pub fn put_units(mut units: u64, decimals: usize, cell: &mut [u8]) -> usize {
+    let mut width = 0;
+    for place in cell.iter_mut().rev() {
+        if width == decimals && decimals > 0 {
+            *place = b'.';
+        } else {
+            (*place, units) = (b'0' + (units % 10) as u8, units / 10);
+            if width >= decimals && units == 0 {
+                break;
+            }
+        }
+        width += 1;
     }
-    let point = digits.len() - decimals;
-    let text = |digits| std::str::from_utf8(digits).unwrap_or_default();
-    out.push_str(text(&digits[start.min(point - 1)..point]));
-    if decimals > 0 {
-        out.push('.');
-        out.push_str(text(&digits[point..]));
-    }
+    width + 1
 }
 
 #[cfg(test)]
@@ -61,9 +72,10 @@ mod tests {
     use super::*;
 
     fn shown(value: f64, decimals: u32, scientific: bool) -> String {
-        let mut text = String::new();
-        Notation::new(decimals, scientific).append(value, &mut text);
-        text
+        let notation = Notation::new(decimals, scientific);
+        let mut cell = vec![b'?'; notation.width(value)];
+        notation.put(value, &mut cell);
+        String::from_utf8(cell).unwrap()
     }
 
     #[test]
@@ -81,6 +93,7 @@ mod tests {
         assert_eq!(shown(-0.001, 2, false), "0.00");
         assert_eq!(shown(1e18, 1, false), "1000000000000000000.0");
         assert_eq!(shown(0.0, 1000, false), "0.00000000000000000");
+        assert_eq!(shown(f64::MIN, 17, false), format!("{:.17}", f64::MIN));
         assert_eq!(shown(0.00125, 3, true), "1.250e-03");
     }
 }

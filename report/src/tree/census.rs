@@ -59,6 +59,11 @@ impl Census {
         self.last_time = self.last_time.max(other.last_time);
     }
 
+    /// What all slices would take in the trace.
+    pub fn trace_bytes(&self) -> u64 {
+        self.trace_bytes.iter().sum()
+    }
+
     /// The ticks that a slice must last for all such slices to fit into `bytes`; 0 if all fit.
     pub fn shortest_within(&self, bytes: u64) -> u64 {
         let mut total = 0;

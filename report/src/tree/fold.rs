@@ -9,7 +9,8 @@ use super::{Census, NodeId, ROOT, Stats, Tree};
 use crate::parallel;
 use crate::progress::Progress;
 
-const CACHE_BITS: u32 = 11;
+/// A compiler has tens of thousands of paths in use at a time. Only the used pages cost anything.
+const CACHE_BITS: u32 = 16;
 /// Fewer calls in a row are quicker to fold one by one.
 const FEWEST_IN_A_BATCH: usize = 8;
 /// What an annotation takes in the trace, besides a text: its name, a number and the framing.
@@ -72,7 +73,7 @@ pub(super) struct Fold {
     /// Calls that were cut and are about to be continued: amount, and amount in callees.
     cut: Vec<(i64, i64)>,
     /// Recent paths, as parent and site, each with its node.
-    cache: [(u64, NodeId); 1 << CACHE_BITS],
+    cache: Box<[(u64, NodeId); 1 << CACHE_BITS]>,
     nodes_when_thinned: usize,
     is_untidy: bool,
     /// The keys of values that are readings, which the trace does not show.
@@ -92,7 +93,7 @@ impl Fold {
             shape,
             frames: Vec::new(),
             cut: Vec::new(),
-            cache: [(0, ROOT); _],
+            cache: vec![(0, ROOT); 1 << CACHE_BITS].try_into().expect("the lengths agree"),
             nodes_when_thinned: 0,
             is_untidy: false,
             components: Vec::new(),
