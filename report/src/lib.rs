@@ -21,6 +21,7 @@ mod profile;
 mod progress;
 mod run;
 mod samples;
+mod sink;
 mod stacks;
 mod summary;
 mod tree;

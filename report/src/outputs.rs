@@ -1,13 +1,11 @@
 //! Writes files so that each appears whole or not at all, and keeps the list of them.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::Error;
-
-/// Where an exporter writes a file.
-pub type Sink = BufWriter<File>;
+pub use crate::sink::Sink;
 
 /// The kinds of file that the metadata tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,9 +57,10 @@ impl Outputs {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let partial = path.with_file_name(format!(".{name}.{}.partial", std::process::id()));
         let result = create(&partial).and_then(|file| {
-            let mut sink = BufWriter::with_capacity(1 << 16, file);
+            let mut sink = Sink::new(file);
             let filled = fill(&mut sink)?;
-            drop(sink.into_inner()?);
+            sink.flush()?;
+            drop(sink);
             let path = claim(path, is_own)?;
             fs::rename(&partial, &path).map(|()| (filled, path))
         });
@@ -102,8 +101,6 @@ fn create(path: &Path) -> io::Result<File> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
 
     #[test]

@@ -8,6 +8,7 @@ use rocprof_sys_recording::live::{self, State};
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::{Recording, Stretch, Timebase};
 use rocprof_sys_settings::{Definition, OutputNames, Settings};
+use rustc_hash::FxHashSet;
 
 use crate::error::Error;
 use crate::labels::Labels;
@@ -153,7 +154,8 @@ impl Run {
         let called = self.tree.nodes.iter().filter(|node| node.is_call()).map(|node| node.key);
         let open = self.stacks.iter().flat_map(|stack| &stack.calls).map(|(site, _)| *site);
         let instants = self.census.marks.iter().chain(self.census.stray_ends.keys()).copied();
-        called.chain(open).chain(instants).collect()
+        // A site has many nodes, and an ordered set would sort them all.
+        FxHashSet::from_iter(called).into_iter().chain(open).chain(instants).collect()
     }
 
     /// With trace windows, a region's push or pop may have fallen between them.

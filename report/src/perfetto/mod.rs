@@ -11,7 +11,7 @@ mod tracks;
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use rocprof_sys_settings::Settings;
@@ -51,7 +51,7 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         let mut tail = Vec::new();
         tracks::notes(run, run.notes.iter().chain(&notes), &mut tail);
         sink.write_all(&tail)?;
-        Ok((notes, sink.stream_position()?))
+        Ok((notes, sink.length()))
     };
     let ((notes, bytes), path) =
         outputs.write_beside_others(Format::Protobuf, "perfetto", &path(run), is_own, fill)?;

@@ -15,8 +15,8 @@ use crate::labels::LabelId;
 use crate::outputs::Sink;
 use crate::run::Run;
 
-/// Small enough to stay in the cache, large enough to make each write cheap.
-const BUFFER_BYTES: usize = 1 << 17;
+/// Small enough to stay in the nearest cache.
+const BUFFER_BYTES: usize = 1 << 13;
 /// Room for a packet that is made from a [`Template`].
 const PACKET_ROOM: usize = 48;
 
@@ -54,15 +54,15 @@ impl Annotated<'_> {
 /// All of a packet that follows its time.
 #[derive(Clone, Copy, Default)]
 struct Template {
-    bytes: [u8; 23],
-    length: u8,
+    bytes: [u8; 24],
+    length: u32,
 }
 
 impl Template {
     fn new(sequence: u64, fill: impl FnOnce(&mut Message)) -> Self {
         let mut bytes = Vec::new();
         Message(&mut bytes).number(packet::SEQUENCE_ID, sequence).nested(packet::TRACK_EVENT, fill);
-        let mut template = Self { length: bytes.len() as u8, ..Self::default() };
+        let mut template = Self { length: bytes.len() as u32, ..Self::default() };
         template.bytes[..bytes.len()].copy_from_slice(&bytes);
         template
     }
@@ -167,7 +167,7 @@ impl<'a> Packets<'a> {
         let step = self.step_to(time);
         let room = &mut self.buffer[self.filled..][..PACKET_ROOM];
         let rest = 3 + put_varint(&mut room[3..], step);
-        let length = rest + usize::from(template.length);
+        let length = rest + template.length as usize;
         room[0] = message_key(TRACE_PACKET);
         room[1] = length as u8 - 2;
         room[2] = varint_key(packet::TIMESTAMP);

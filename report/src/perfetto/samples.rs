@@ -59,13 +59,16 @@ fn stride(run: &Run, bytes_written: u64) -> io::Result<u64> {
     /// Only a frame with very long names takes more, and then only once.
     const AMPLE_FOR_A_FRAME: u64 = 200;
     let samples = &run.samples;
-    let budget = u64::from(run.settings.trace_budget_mb) * 1_000_000;
+    let budget = super::budget_bytes(run);
+    if budget == 0 || samples.series.is_empty() {
+        return Ok(1);
+    }
     let calls: u64 = run.tree.paths().map(|node| node.stats.count).sum();
     let share = budget - calls.saturating_mul(BYTES_OF_A_CALL).clamp(budget / 50, budget / 2);
     let share = share.saturating_sub(bytes_written).max(share / 2);
     let inlined = (0..samples.locations.len()).map(|id| samples.shown(id as LocationId).len());
     let frames = samples.series.iter().map(|series| series.frames).sum::<u64>();
-    if budget == 0 || frames * inlined.max().unwrap_or(1) as u64 * AMPLE_FOR_A_FRAME < share {
+    if frames * inlined.max().unwrap_or(1) as u64 * AMPLE_FOR_A_FRAME < share {
         return Ok(1);
     }
     let longest = samples.series.iter().map(|series| series.count).max().unwrap_or(0);

@@ -193,24 +193,30 @@ fn write_tree(profile: &Profile, names: &mut Names, out: &mut Sink) -> io::Resul
 /// Hatchet keeps only one of two nodes with the same path, and fails on more than one thread.
 fn one_for_each_path<'a>(profile: &'a Profile) -> Cow<'a, [Row]> {
     let rows = &profile.rows[..];
-    let is_plain = |row: &Row| row.thread == rows[0].thread && row.depth <= DEEPEST_NESTING;
-    if !profile.run.settings.timeline_profile && rows.iter().all(is_plain) {
+    let has_each_path_once = !profile.run.settings.timeline_profile
+        && rows.iter().all(|row| row.thread == rows[0].thread);
+    if has_each_path_once && rows.iter().all(|row| row.depth <= DEEPEST_NESTING) {
         return rows.into();
     }
     // Each row with its last child and the sibling before it. The first stands for the root.
     let mut merged: Vec<(Row, usize, usize)> = vec![Default::default()];
     let (mut places, mut parents) = (FxHashMap::default(), vec![0]);
-    places.reserve(rows.len());
+    merged.reserve(rows.len());
     for row in rows {
         let depth = row.depth.min(DEEPEST_NESTING);
         parents.truncate(depth as usize + 1);
         let parent = parents[depth as usize];
-        let place = *places.entry((parent, row.label)).or_insert_with(|| {
+        let mut add = || {
             let place = merged.len();
             let sibling = std::mem::replace(&mut merged[parent].1, place);
             merged.push((Row { label: row.label, depth, ..Row::default() }, 0, sibling));
             place
-        });
+        };
+        let place = if has_each_path_once && depth < DEEPEST_NESTING {
+            add()
+        } else {
+            *places.entry((parent, row.label)).or_insert_with(add)
+        };
         merged[place].0.stats.merge(&row.stats);
         parents.push(place);
     }

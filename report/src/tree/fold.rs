@@ -58,6 +58,9 @@ pub fn fold_wall_clock(
 struct Frame {
     node: NodeId,
     annotation_bytes: u32,
+    /// A hash of the sites that lead to it, which places its callees in the cache. Unlike its node,
+    /// it is known without a read from memory, so the reads for nested calls overlap.
+    trail: u64,
     start: i64,
     in_callees: i64,
     /// What it took before it was cut. `start` has been moved back by that.
@@ -103,7 +106,8 @@ impl Fold {
 
     pub fn begin_stretch(&mut self, thread: u32) {
         self.thread = thread;
-        self.frames.push(Frame { node: self.tree.thread(thread), ..Frame::default() });
+        let node = self.tree.thread(thread);
+        self.frames.push(Frame { node, trail: node.into(), ..Frame::default() });
     }
 
     /// Books what the calls that stay open have taken. The stretch that leaves them counts them.
@@ -124,7 +128,10 @@ impl Fold {
     #[inline(always)]
     pub fn open(&mut self, site: SiteId, time: u64, reading: i64, how: Entry) {
         let node = self.node_of_call(site, time);
-        self.frames.push(Frame { node, start: reading, ..Frame::default() });
+        // Past the limit of depth, all calls of a site share a node, and so must share a trail.
+        let is_left_out = self.frames.len() > self.tree.depth_limit as usize;
+        let trail = if is_left_out { site.into() } else { self.trail_to(site) };
+        self.frames.push(Frame { node, trail, start: reading, ..Frame::default() });
         if how == Entry::Continued {
             self.take_over_from_cut();
         }
@@ -135,11 +142,17 @@ impl Fold {
         self.frames.last_mut().expect("a stretch has begun")
     }
 
+    #[inline(always)]
+    fn trail_to(&mut self, site: SiteId) -> u64 {
+        let step = self.innermost().trail.rotate_left(32) ^ u64::from(site);
+        step.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    }
+
     /// The node for a call of `site` from the innermost open call.
     #[inline(always)]
     fn node_of_call(&mut self, site: SiteId, time: u64) -> NodeId {
         let path = u64::from(self.innermost().node) << 32 | u64::from(site);
-        let place = (path.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS)) as usize;
+        let place = (self.trail_to(site) >> (64 - CACHE_BITS)) as usize;
         match self.cache[place] {
             (cached, node) if cached == path => node,
             _ => self.look_up(site, time, path, place),

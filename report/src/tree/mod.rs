@@ -157,7 +157,9 @@ impl Tree {
     /// One tree of several, none of whose paths lacks the calls that another tree left out.
     fn merged(mut trees: Vec<Tree>) -> Tree {
         let depth_limit = trees.iter().map(|tree| tree.depth_limit).min().unwrap_or(LEFT_OUT - 1);
-        let is_tidy = |tree: &mut Tree| tree.paths().all(|node| node.depth <= depth_limit);
+        let is_tidy = |tree: &mut Tree| {
+            depth_limit == LEFT_OUT - 1 || tree.paths().all(|node| node.depth <= depth_limit)
+        };
         let mut merged = trees.pop_if(is_tidy).unwrap_or_default();
         merged.depth_limit = depth_limit;
         for tree in trees {
