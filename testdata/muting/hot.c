@@ -72,6 +72,18 @@ FUNCTION void after_the_recheck(void) {
     for (int call = 0; call < 10; call++) mostly_tiny(0);
 }
 
+FUNCTION void busy_at_first(int is_slow) {
+    if (is_slow) slow();
+}
+
+// On a thread of its own, so that the burst lies in one buffer.
+FUNCTION void *burst(void *unused) {
+    for (int call = 0; call < 300; call++) busy_at_first(0);
+    for (int call = 0; call < 5 * ROUNDS; call++) slow();
+    for (int call = 0; call < 500; call++) busy_at_first(1);
+    return NULL;
+}
+
 FUNCTION void use_plugin(void) {
     void *plugin = dlopen("./plugin.so", RTLD_NOW);
     ((void *(*)(void *))dlsym(plugin, "rounds"))((void *)ROUNDS);
@@ -102,6 +114,10 @@ int main(int argc, char **argv) {
         slow();
         while (count_threads() > 1) usleep(1000);
         after_the_recheck();
+    } else if (!strcmp(scene, "burst")) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, burst, NULL);
+        pthread_join(thread, NULL);
     } else if (!strcmp(scene, "kill")) {
         raise(SIGKILL);
     } else if (!strcmp(scene, "privileges")) {

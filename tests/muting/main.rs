@@ -56,6 +56,13 @@ fn the_time_of_a_recursion_counts_once() {
 }
 
 #[test]
+fn one_burst_of_tiny_calls_mutes_nothing() {
+    let scratch = rewritten("");
+    app(&scratch, "burst").succeed();
+    assert_eq!(scratch.profile().calls("busy_at_first"), 800);
+}
+
+#[test]
 fn a_short_run_has_every_call() {
     let scratch = rewritten("");
     app(&scratch, "short").succeed();

@@ -121,6 +121,12 @@ impl Watch {
                 let was_muted = state.muted_until.load(Relaxed) != 0;
                 (is_over_budget || was_muted)
                     && policy::is_hot_and_tiny(calls, total_ns, was_muted)
+                    && (was_muted || {
+                        let _ =
+                            state.suspected_ns.compare_exchange(0, elapsed_ns, Relaxed, Relaxed);
+                        let since_ns = elapsed_ns.saturating_sub(state.suspected_ns.load(Relaxed));
+                        policy::is_more_than_a_burst(calls, since_ns)
+                    })
                     && !state.is_muted()
                     && !state.is_exempt.load(Relaxed)
             })

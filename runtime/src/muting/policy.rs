@@ -16,6 +16,10 @@ const CALLS_AT_ONE_MICROSECOND: u64 = 1_000;
 /// A function that was muted before needs this fraction of the calls.
 const AGAIN_DIVISOR: u64 = 8;
 
+/// A function may be called a few hundred times at once, as a table is set up, and then do long work.
+const MOST_CALLS_OF_A_BURST: u64 = 1_000;
+const LONGEST_BURST_NS: u64 = 5_000_000;
+
 const LONGEST_TIME_BETWEEN_RECHECKS: Duration = Duration::from_secs(300);
 
 pub(super) fn is_over_budget(calls: u64, elapsed_ns: u64) -> bool {
@@ -29,6 +33,11 @@ pub(super) fn is_hot_and_tiny(calls: u64, total_ns: u64, was_muted: bool) -> boo
     };
     let needed = (CALLS_AT_ONE_MICROSECOND * mean_ns * mean_ns / 1_000_000).max(FEWEST_CALLS);
     calls >= if was_muted { needed / AGAIN_DIVISOR } else { needed }
+}
+
+/// For a function that has just been called, and has looked hot and tiny for `since_ns`.
+pub(super) fn is_more_than_a_burst(calls: u64, since_ns: u64) -> bool {
+    calls >= MOST_CALLS_OF_A_BURST || since_ns > LONGEST_BURST_NS
 }
 
 /// Waiting as long as the process has run keeps the cost of all rechecks a fixed share of the run.

@@ -24,6 +24,8 @@ pub(super) struct SiteState {
     pub(super) ticks: AtomicU64,
     /// The end of its last muting: 0 if there was none, `u64::MAX` while it lasts.
     pub(super) muted_until: AtomicU64,
+    /// When it first looked hot and tiny, in nanoseconds of the run; 0 if it has not.
+    pub(super) suspected_ns: AtomicU64,
     pub(super) is_exempt: AtomicBool,
 }
 
