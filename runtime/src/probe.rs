@@ -76,7 +76,7 @@ macro_rules! probe {
                 frame = const offset_of!(Slot, frame),
                 tag = const offset_of!(Slot, tag),
                 slow_path = sym slow_path,
-                switch = sym shelter::switch,
+                switch = sym shelter::switch::<false>,
                 $($operands)*
             )
         }

@@ -34,7 +34,16 @@ pub(crate) fn start() {
 }
 
 /// Runs `work` in the shelter. None if it panicked, which the program survives.
-pub(crate) fn run<T, F: FnOnce() -> T>(work: F) -> Option<T> {
+pub(crate) fn run<T>(work: impl FnOnce() -> T) -> Option<T> {
+    enter::<false, _, _>(work)
+}
+
+/// The same for a handler that blocks every signal, and whose vector registers the kernel has saved.
+pub(crate) fn run_in_handler<T>(work: impl FnOnce() -> T) -> Option<T> {
+    enter::<true, _, _>(work)
+}
+
+fn enter<const IN_HANDLER: bool, T, F: FnOnce() -> T>(work: F) -> Option<T> {
     extern "C" fn call<T, F: FnOnce() -> T>(job: &mut (Option<F>, Option<T>)) {
         job.1 = job.0.take().and_then(guarded);
     }
@@ -43,7 +52,7 @@ pub(crate) fn run<T, F: FnOnce() -> T>(work: F) -> Option<T> {
     }
     let mut job = (Some(work), None);
     // SAFETY: `call` takes a pointer to exactly this job.
-    unsafe { switch((&raw mut job).addr(), (call::<T, F> as *const ()).addr()) };
+    unsafe { switch::<IN_HANDLER>((&raw mut job).addr(), (call::<T, F> as *const ()).addr()) };
     job.1
 }
 
@@ -69,7 +78,7 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
 /// # Safety
 /// `function` is the address of an `extern "C"` function that takes `argument` and does not unwind.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn switch(argument: usize, function: usize) {
+pub(crate) unsafe extern "C" fn switch<const IN_HANDLER: bool>(argument: usize, function: usize) {
     naked_asm!(
         ".cfi_startproc",
         "push rbp",
@@ -84,9 +93,11 @@ pub(crate) unsafe extern "C" fn switch(argument: usize, function: usize) {
         "push rax", "push rcx", "push rdx", "push r8", "push r9", "push r10", "push r11",
         // Block every signal; the program's mask replaces ours on the stack.
         "push -1",
+        ".ifeq {in_handler}",
         "mov edi, {set_mask}", "mov rsi, rsp", "mov rdx, rsp", "mov r10d, 8",
         "mov eax, {sigprocmask}",
         "syscall",
+        ".endif",
 
         // Take the stack that this thread had last, which is in its cache; else any free one.
         "mov rax, qword ptr [rip + runtime_local@GOTTPOFF]",
@@ -125,6 +136,7 @@ pub(crate) unsafe extern "C" fn switch(argument: usize, function: usize) {
         "mov qword ptr fs:[rax + {last_stack}], rbx",
         "lea rsp, [rbx - {xsave_size}]",
 
+        ".ifeq {in_handler}",
         "mov eax, {components}", "xor edx, edx",
         "cmp byte ptr [rip + {has_xsave}], 0",
         "je 2f",
@@ -137,8 +149,10 @@ pub(crate) unsafe extern "C" fn switch(argument: usize, function: usize) {
         "mov dword ptr [rbx + 16], {mxcsr}",
         "ldmxcsr [rbx + 16]",
         "cld",
+        ".endif",
         "mov rdi, [rbp - 8]",
         "call qword ptr [rbp - 16]",
+        ".ifeq {in_handler}",
         "mov eax, {components}", "xor edx, edx",
         "cmp byte ptr [rip + {has_xsave}], 0",
         "je 2f",
@@ -147,12 +161,15 @@ pub(crate) unsafe extern "C" fn switch(argument: usize, function: usize) {
         "2:",
         "fxrstor64 [rsp]",
         "3:",
+        ".endif",
 
         "lea rsp, [rbp - 88]",
         "mov dword ptr [rbx + 8], 0",
+        ".ifeq {in_handler}",
         "mov edi, {set_mask}", "mov rsi, rsp", "xor edx, edx", "mov r10d, 8",
         "mov eax, {sigprocmask}",
         "syscall",
+        ".endif",
         "pop r11",
         "pop r11", "pop r10", "pop r9", "pop r8", "pop rdx", "pop rcx", "pop rax",
         "pop rbx",
@@ -164,6 +181,7 @@ pub(crate) unsafe extern "C" fn switch(argument: usize, function: usize) {
         ".cfi_restore rbp",
         "ret",
         ".cfi_endproc",
+        in_handler = const IN_HANDLER as u8,
         set_mask = const libc::SIG_SETMASK,
         sigprocmask = const libc::SYS_rt_sigprocmask,
         mmap = const libc::SYS_mmap,

@@ -14,8 +14,9 @@ CALLED void fifth(void) {
     FOR_CPU_MS(200) OPAQUE(read(file, zeros, sizeof zeros));
 }
 
-int main(void) {
+int main(int count, char **arguments) {
     half();
+    if (count > 1 && setuid(getuid())) return 1;
     fifth();
     three_tenths();
 }

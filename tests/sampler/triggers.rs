@@ -1,9 +1,10 @@
 //! Each trigger gives the samples that were asked for, with their weights, or a note says why not.
 
+use rocprof_sys_harness::Scratch;
 use rocprof_sys_recording::samples::Trigger;
 
 use crate::samples::Samples;
-use crate::{app, built, sampling};
+use crate::{COMPILER, app, built, sampling};
 
 const NO_PERF: &str = "perf_event_open is not allowed";
 
@@ -117,4 +118,30 @@ fn the_thread_list_chooses_by_order_of_creation() {
     let samples = Samples::of(&scratch);
     samples.assert_whole("second");
     assert!(samples.recording.sampled_threads().eq([2]));
+}
+
+#[test]
+fn threads_that_are_shorter_than_a_period_get_samples_and_a_note_says_how_much_is_missing() {
+    let scratch = built("brief_threads");
+    app(&scratch, 100).succeed();
+    let samples = Samples::of(&scratch);
+    samples.assert_whole("brief");
+    assert!(samples.under("brief").count() < 250);
+    assert!(samples.notes.contains("% of the CPU time is in no sample"), "{}", samples.notes);
+}
+
+#[test]
+fn the_samplers_thread_spoils_no_change_of_ids_or_namespaces_and_sampling_goes_on() {
+    let scratch = Scratch::new();
+    scratch.compile(COMPILER, "runtime/identity.c", "app");
+    let original = scratch.command("./app").succeed();
+    let run = app(&scratch, 1000).arg("at once").succeed();
+    assert_eq!(run.stdout, original.stdout);
+    assert!(run.stderr.contains("others: 7\n"), "{run}");
+
+    let scratch = built("split");
+    app(&scratch, 1000).arg("after a change of ids").succeed();
+    let samples = Samples::of(&scratch);
+    assert_split(&samples);
+    assert_rate_or_note(&samples, 1000);
 }

@@ -113,7 +113,7 @@ extern "C" fn on_other_thread() {
         "ret",
         ".cfi_endproc",
         sheltered = sym sheltered,
-        switch = sym shelter::switch,
+        switch = sym shelter::switch::<false>,
     )
 }
 

@@ -68,7 +68,8 @@ extern "C" fn in_child() {
         let plan = PLAN.get().filter(|plan| plan.takes_stacks())?;
         // Real time passes for a child that sleeps, too.
         let can_wait = plan.of(Trigger::RealTime).is_none() && !plan.timers_interrupt;
-        let timer = can_wait.then(|| Timer::start(threads::own_tid(), CHILDHOOD_NS, BIRTH).ok());
+        let timer = can_wait
+            .then(|| Timer::start(threads::own_tid(), CHILDHOOD_NS, CHILDHOOD_NS, BIRTH).ok());
         match timer.flatten() {
             Some(timer) => {
                 CHILDS_TIMER.store(std::mem::ManuallyDrop::new(timer).0, Ordering::Relaxed)

@@ -81,7 +81,7 @@ extern "C-unwind" fn on_signal(_: c_int, info: &siginfo_t, context: *mut ucontex
         _ => return forward(info, context),
     };
     // For its stack, and so that a call of the program's own `memcpy` is no event. It takes no lock.
-    shelter::run(|| {
+    shelter::run_in_handler(|| {
         let sampler = Sampler::current()?;
         // SAFETY: the kernel passed the context.
         let registers = Registers::of_context(unsafe { &(*context).uc_mcontext.gregs });

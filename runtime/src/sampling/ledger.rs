@@ -23,9 +23,14 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
+    /// All of that, given the thread's CPU clock.
+    pub(super) fn unshared_ns(&self, cpu_ns: u64) -> u64 {
+        self.waiting_ns + cpu_ns.saturating_sub(self.seen_ns)
+    }
+
     /// The CPU time that `beat` stands for, given the thread's CPU clock.
     pub(super) fn share(&mut self, beat: Beat, cpu_ns: u64) -> u64 {
-        self.waiting_ns += cpu_ns.saturating_sub(std::mem::replace(&mut self.seen_ns, cpu_ns));
+        (self.waiting_ns, self.seen_ns) = (self.unshared_ns(cpu_ns), cpu_ns);
         let share = match beat {
             Beat::Tick => self.waiting_ns,
             Beat::InUserMode { period_ns, tick_ns } => {

@@ -24,19 +24,17 @@ mod watcher;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering};
-use std::time::Duration;
 
 use rocprof_sys_recording::records;
 use rustix::thread::futex;
 
-use crate::alarm::Alarm;
+use crate::clock;
 use crate::image::Image;
 use crate::lock::Lock;
 use crate::process::Process;
 use crate::roll::Roll;
 use crate::session::Session;
 use crate::wiped::WIPED;
-use crate::{clock, console};
 use births::Origin;
 use plan::Plan;
 use sampled::Sampled;
@@ -106,13 +104,8 @@ pub(crate) fn start(process: &'static Process) {
     SAMPLER.store(sampler, Ordering::Release);
     drop(registry);
 
-    let mut thread = Alarm::default();
-    if thread.set(Duration::ZERO, watcher::run, process) {
-        std::mem::forget(thread);
-        sampler.add(Origin::calling_thread(None));
-    } else {
-        console::warn("cannot start a thread, so nothing is sampled; see `ulimit -u`");
-    }
+    process.own_threads.start(process, watcher::DUTY);
+    sampler.add(Origin::calling_thread(None));
 }
 
 /// Brings the recording up to date with every thread's samples.

@@ -25,6 +25,9 @@ const IDLE: u32 = 0;
 /// In place of a thread's id: the watcher has yet to take its sources back.
 const ABANDONED: u32 = u32::MAX;
 
+/// A timer that has expired by the time that it is set would fire in our own code.
+const LEAST_FIRST_NS: u64 = 50_000;
+
 /// Where a signal came from.
 #[derive(Clone, Copy)]
 pub(super) enum Cause {
@@ -72,6 +75,8 @@ pub(super) struct Times {
     /// The descriptors of its events.
     fine_clock: Option<i32>,
     counter: Option<i32>,
+    /// Until then any tick counts, so that a thread which is shorter than a period has a chance.
+    has_beaten: bool,
     ledger: Ledger,
     accounts: [Account; 3],
     kernel_ticks_ns: u64,
@@ -166,9 +171,9 @@ impl Sampled {
             }
             if !plan.timers_interrupt || matches!(sources.fine_clock, Some(Err(_))) {
                 sources.timer.get_or_insert_with(|| {
-                    Timer::start(tid, beat_ns, TICK).inspect_err(|&error| {
-                        _ = is_news(&error).then(|| note(Problem::NoTimer(error)))
-                    })
+                    Timer::start(tid, first_ns(beat_ns, plan.tick_ns), beat_ns, TICK).inspect_err(
+                        |&error| _ = is_news(&error).then(|| note(Problem::NoTimer(error))),
+                    )
                 });
             }
         }
@@ -198,11 +203,22 @@ impl Sampled {
         (times.fine_clock, times.counter) = (raw(&sources.fine_clock), raw(&sources.counter));
     }
 
+    /// For a watcher that is about to end. Its successor opens them again.
+    pub(super) fn close_events(&self) {
+        let sources = &mut *self.sources.lock();
+        (sources.fine_clock, sources.counter) = (None, None);
+        let times = &mut self.state.lock().times;
+        (times.fine_clock, times.counter) = (None, None);
+    }
+
     /// On the thread itself. Destructors that run later are still sampled.
     pub(super) fn note_exit(&self, sampler: &Sampler) {
         let state = &mut *self.state.lock();
         state.update_name();
         state.check_for_silence(sampler);
+        if state.times.beat_ns.is_some() {
+            sampler.shortfall.count_tail(state.times.ledger.unshared_ns(CpuClock::Exact.read(0)));
+        }
         self.is_exiting.store(true, Ordering::Release);
     }
 
@@ -252,12 +268,19 @@ impl Sampled {
     }
 }
 
+/// When a timer first expires: anywhere in its period, less the wait for a tick. Threads that are
+/// each shorter than the period so get their share of the samples.
+fn first_ns(period_ns: u64, tick_ns: u64) -> u64 {
+    let scattered = clock::now().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 16;
+    (scattered % period_ns).saturating_sub(tick_ns).max(LEAST_FIRST_NS)
+}
+
 impl Times {
     /// The CPU time that a signal of a clock stands for; none if the other clock covers it.
     fn share_of(&mut self, cause: Cause, tick_ns: u64) -> Option<u64> {
         let beat = match cause {
             Cause::Event(_) => Beat::InUserMode { period_ns: self.beat_ns?, tick_ns },
-            Cause::Timer if self.fine_clock.is_none() => Beat::Tick,
+            Cause::Timer if self.fine_clock.is_none() || !self.has_beaten => Beat::Tick,
             Cause::Timer => {
                 let in_kernel =
                     CpuClock::UserAndKernel.read(0).saturating_sub(CpuClock::User.read(0));
@@ -265,6 +288,7 @@ impl Times {
                 (in_kernel > before).then_some(Beat::Tick)?
             }
         };
+        self.has_beaten = true;
         Some(self.ledger.share(beat, CpuClock::Exact.read(0))).filter(|&share| share > 0)
     }
 }
@@ -286,6 +310,7 @@ impl State {
         };
         let Some(share_ns) = share_ns else { return false };
 
+        let cpu_ns = if is_overflow { times.cpu_at_overflow_ns } else { times.ledger.seen_ns };
         let (now_ns, mut values, mut value_count) = (monotonic_ns(), [0; MOST_VALUES], None);
         let index = self.record.as_ref().map(|record| record.index);
         let open = sampler.plan.open(index, now_ns);
@@ -294,7 +319,7 @@ impl State {
             let account = &mut self.times.accounts[series.trigger as usize];
             if account.add(share_ns, series.period_ns, beat_ns.min(series.period_ns)) {
                 let count = *value_count.get_or_insert_with(|| {
-                    let count = self.metrics.as_mut().map_or(0, |it| it.read(&mut values));
+                    let count = self.metrics.as_mut().map_or(0, |it| it.read(cpu_ns, &mut values));
                     self.times.blocked_at_ns = None;
                     self.unwinder.walk(registers, &mut OwnMemory::new(self.stack, &registers));
                     count

@@ -8,10 +8,13 @@ use rustix::io::Errno;
 
 use super::Sampler;
 use super::sources::explain;
+use crate::clock;
 use crate::console::describe;
 
 /// A shorter run says little about a rate.
 const FEWEST_PERIODS: u64 = 500;
+/// Less CPU time than this is not worth a note.
+const SHORTEST_TAILS_NS: u64 = 50_000_000;
 
 #[derive(Clone, Copy)]
 pub(super) enum Problem {
@@ -20,6 +23,9 @@ pub(super) enum Problem {
     NoCounter(Errno),
     NoBlockedThreads(Errno),
     NoOwnDescriptors,
+    NoWatcher,
+    /// The percentage of the CPU time that threads used between their last sample and their end.
+    ShortThreads(u64),
     SilentThread(u32),
     /// Samples a second, as they were taken.
     LowRate(Trigger, u64),
@@ -35,6 +41,8 @@ impl Problem {
             Self::NoBlockedThreads(_) => 3,
             Self::SilentThread(_) => 4,
             Self::LowRate(..) => 5,
+            Self::NoWatcher => 6,
+            Self::ShortThreads(_) => 7,
         }
     }
 
@@ -69,6 +77,15 @@ impl Problem {
             Self::NoOwnDescriptors => "Samples are missing, because neither close_range nor \
                 unshare is allowed here; allow one of them in the container."
                 .to_owned(),
+            Self::NoWatcher => {
+                "Samples and metrics are missing, because the sampler's thread could \
+                not be started; see `ulimit -u`."
+                    .to_owned()
+            }
+            Self::ShortThreads(percent) => format!(
+                "{percent}% of the CPU time is in no sample, because threads ended before their next \
+                 one. A higher ROCPROFSYS_SAMPLING_FREQ sees more of short threads."
+            ),
             Self::SilentThread(index) => format!(
                 "Samples of thread {index} are missing, because it blocked SIGURG, or the program \
                  took that signal over, other than through the usual functions of libc."
@@ -91,6 +108,8 @@ pub(super) struct Shortfall {
     noted: AtomicU32,
     /// For each timed trigger: the samples, and the time that they stand for.
     tallies: [[AtomicU64; 2]; 2],
+    /// The CPU time of the threads that have ended, after their last samples.
+    tails_ns: AtomicU64,
 }
 
 impl Shortfall {
@@ -103,6 +122,10 @@ impl Shortfall {
         }
     }
 
+    pub(super) fn count_tail(&self, cpu_ns: u64) {
+        self.tails_ns.fetch_add(cpu_ns, Ordering::Relaxed);
+    }
+
     pub(super) fn note(&self, sampler: &Sampler, problem: Problem) {
         let bit = 1 << problem.number();
         if self.noted.fetch_or(bit, Ordering::Relaxed) & bit == 0 {
@@ -110,8 +133,13 @@ impl Shortfall {
         }
     }
 
-    /// Notes the triggers that gave less than nine tenths of their rate.
+    /// Notes the triggers that gave less than nine tenths of their rate, or of the CPU time.
     pub(super) fn note_rates(&self, sampler: &Sampler) {
+        let tails_ns = self.tails_ns.load(Ordering::Relaxed);
+        let percent = 100 * tails_ns / clock::kernel_ns(libc::CLOCK_PROCESS_CPUTIME_ID).max(1);
+        if tails_ns >= SHORTEST_TAILS_NS && percent >= 10 {
+            self.note(sampler, Problem::ShortThreads(percent));
+        }
         for series in &sampler.plan.series {
             let Some(tally) = self.tallies.get(series.trigger as usize) else { continue };
             let [count, time_ns] = tally.each_ref().map(|number| number.load(Ordering::Relaxed));

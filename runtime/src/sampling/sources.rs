@@ -50,12 +50,12 @@ fn checked(result: libc::c_long) -> Result<c_int> {
 pub(super) struct Timer(pub(super) c_int);
 
 impl Timer {
-    pub(super) fn start(tid: u32, period_ns: u64, mark: usize) -> Result<Self> {
-        let period = libc::timespec {
-            tv_sec: (period_ns / 1_000_000_000) as i64,
-            tv_nsec: (period_ns % 1_000_000_000) as i64,
-        };
-        let times = libc::itimerspec { it_interval: period, it_value: period };
+    pub(super) fn start(tid: u32, first_ns: u64, period_ns: u64, mark: usize) -> Result<Self> {
+        let [it_value, it_interval] = [first_ns, period_ns].map(|ns| libc::timespec {
+            tv_sec: (ns / 1_000_000_000) as i64,
+            tv_nsec: (ns % 1_000_000_000) as i64,
+        });
+        let times = libc::itimerspec { it_interval, it_value };
         let (clock, mut id) = (CpuClock::Exact.of(tid), 0 as c_int);
         // SAFETY: all zeros is a valid event, and the calls touch only these structures.
         unsafe {

@@ -11,13 +11,17 @@ use rustix::time::Timespec;
 
 use super::births::Origin;
 use super::blocked::Onlooker;
+use super::sampled::Sampled;
 use super::shortfall::Problem;
 use super::{Sampler, monotonic_ns};
+use crate::own_threads::Duty;
 use crate::process::Process;
 use crate::{clock, helper, threads};
 
-/// How often it looks for threads that came or went without a word.
+/// How often it looks for threads that came or went without a word: at first and while it finds any,
+/// and at least.
 const ROUND_NS: u64 = 50_000_000;
+const LONGEST_ROUND_NS: u64 = 250_000_000;
 /// How often it appends all samples to the recording, however few.
 const DRAIN_NS: u64 = 2_000_000_000;
 /// How the names of our own threads start, and those of the kernel's for `io_uring`.
@@ -43,7 +47,15 @@ impl Schedule {
     }
 }
 
-pub(super) fn run(process: &'static Process) {
+pub(super) const DUTY: Duty = Duty {
+    work: run,
+    wake: |_| Sampler::current().into_iter().for_each(Sampler::wake_watcher),
+    give_up: |_| {
+        Sampler::current().into_iter().for_each(|it| it.shortfall.note(it, Problem::NoWatcher))
+    },
+};
+
+fn run(process: &'static Process) {
     let Some(sampler) = Sampler::current() else { return };
     let has_own_descriptors = leave_programs_descriptors();
     if !has_own_descriptors {
@@ -57,6 +69,10 @@ pub(super) fn run(process: &'static Process) {
     let mut strangers = BTreeSet::new();
     loop {
         let (requests, now_ns) = (sampler.requests.load(Ordering::Acquire), monotonic_ns());
+        if process.own_threads.must_leave() {
+            sampler.threads.iter().for_each(Sampled::close_events);
+            return sampler.metrics.lock().leave_background();
+        }
         let is_looking = real_time.is_some_and(|series| series.window.contains(&now_ns));
         if looks.is_due(now_ns) && is_looking {
             onlooker.iter_mut().for_each(Onlooker::sample_blocked_threads);
@@ -82,6 +98,10 @@ pub(super) fn run(process: &'static Process) {
         }
         if is_over || is_round && !find_strangers(sampler, &mut strangers) {
             return;
+        }
+        if is_round {
+            let longer_ns = (rounds.period_ns + ROUND_NS / 2).min(LONGEST_ROUND_NS);
+            rounds = Schedule::new(if strangers.is_empty() { longer_ns } else { ROUND_NS });
         }
         if is_drain {
             process.journal.lock().append_record(&clock::read());

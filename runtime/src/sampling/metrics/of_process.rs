@@ -46,6 +46,8 @@ pub(crate) struct OfProcess {
     background_tid: Option<u32>,
     /// What that thread has read; all of it is the runtime's.
     read_in_background: u64,
+    /// The same for the threads that went before it.
+    read_by_predecessors: u64,
     /// The names of the interfaces; an empty one is the sum of all but the loopback.
     interfaces: Vec<String>,
     cpus: Vec<u32>,
@@ -78,6 +80,7 @@ impl OfProcess {
             period_ns: (1e9 / frequency(settings)) as u64,
             background_tid: None,
             read_in_background: 0,
+            read_by_predecessors: 0,
             interfaces: Vec::new(),
             cpus: Vec::new(),
             origins: Vec::new(),
@@ -109,6 +112,13 @@ impl OfProcess {
             }
         }
         Some(self.due_ns.min(self.until_ns))
+    }
+
+    /// Runs on a background thread that is about to end.
+    pub(crate) fn leave_background(&mut self) {
+        let io = sources::read("/proc/thread-self/io");
+        self.read_by_predecessors += number(&io, "rchar").map_or(0, |read| read + io.len() as u64);
+        (self.background_tid, self.read_in_background) = (None, 0);
     }
 
     /// Takes a last reading, on any thread.
@@ -241,7 +251,8 @@ impl OfProcess {
             let since = if self.is_in_background() { io.len() as u64 } else { 0 };
             self.read_in_background = read.saturating_sub(since);
         }
-        let own = [own_read + self.read_in_background, own_written, 0, 0];
+        let own =
+            [own_read + self.read_in_background + self.read_by_predecessors, own_written, 0, 0];
         let lines = ["rchar", "wchar", "read_bytes", "write_bytes"];
         std::array::from_fn(|index| Some(number(&io, lines[index])?.wrapping_sub(own[index])))
     }

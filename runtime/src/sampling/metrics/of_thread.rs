@@ -8,7 +8,7 @@ use rocprof_sys_settings::MOST_COUNTERS;
 
 use super::sources;
 use crate::process::Process;
-use crate::{clock, components, counters, threads};
+use crate::{components, counters, threads};
 
 /// The performance counters follow these.
 const ALWAYS: [(&str, &str, Unit); 4] = [
@@ -51,12 +51,12 @@ impl OfThread {
     }
 
     /// Runs in the signal handler. Returns the number of values.
-    pub(crate) fn read(&mut self, values: &mut [u64; MOST_VALUES]) -> usize {
+    pub(crate) fn read(&mut self, cpu_ns: u64, values: &mut [u64; MOST_VALUES]) -> usize {
         let usage = components::usage(libc::RUSAGE_THREAD);
         let peak = peak_bytes(&usage);
         let (always, counted) = values.split_at_mut(ALWAYS.len());
         always.copy_from_slice(&[
-            clock::kernel_ns(libc::CLOCK_THREAD_CPUTIME_ID),
+            cpu_ns,
             if peak > INHERITED_PEAK.load(Relaxed) { peak } else { LATEST_PEAK.load(Relaxed) },
             (usage.ru_nvcsw + usage.ru_nivcsw).cast_unsigned(),
             (usage.ru_minflt + usage.ru_majflt).cast_unsigned(),

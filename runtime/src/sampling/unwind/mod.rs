@@ -8,6 +8,8 @@ mod guess;
 mod memory;
 mod rules;
 
+use std::ops::Range;
+
 pub(super) use memory::{OthersMemory, OwnMemory};
 use rocprof_sys_recording::samples::MOST_FRAMES;
 
@@ -26,6 +28,7 @@ const IN_CONTEXT: [usize; 17] = [13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5,
 /// The offset of those places.
 const CONTEXT_REGISTERS: u64 = 40;
 const CACHE_BITS: u32 = 12;
+const NEIGHBOUR_BITS: u32 = 8;
 
 /// What is known of the registers in one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,7 +94,9 @@ struct Workspace {
 
 #[derive(Clone, Copy)]
 struct Cached {
-    address: u64,
+    /// The rule holds for `length` addresses from here.
+    start: u64,
+    length: u32,
     epoch: u32,
     rule: Rule,
 }
@@ -152,11 +157,15 @@ impl Workspace {
         epoch: u32,
     ) -> Option<Step> {
         let address = registers.address();
-        let place = address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS);
+        // A thread is interrupted at ever new addresses, most of which share their neighbours' rule.
+        let key = if registers.is_caller { address } else { address >> NEIGHBOUR_BITS };
+        let place = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS);
         let cached = &mut self.cache[place as usize];
-        if (cached.address, cached.epoch) != (address, epoch) {
+        if address.wrapping_sub(cached.start) >= cached.length.into() || cached.epoch != epoch {
             match self.entry.find(address, registers, memory) {
-                Some(Found::Rule(rule)) => *cached = Cached { address, epoch, rule },
+                Some(Found::Rule(rule, Range { start, end })) => {
+                    *cached = Cached { start, length: (end - start) as u32, epoch, rule }
+                }
                 Some(Found::Caller(caller)) => {
                     *registers = caller?;
                     return Some(Step::Caller);

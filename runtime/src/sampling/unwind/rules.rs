@@ -1,5 +1,7 @@
 //! Finds the call frame information for an address, and boils it down to a rule that can be cached.
 
+use std::ops::Range;
+
 use gimli::{
     BaseAddresses, CfaRule, EhFrame, EhFrameOffset, EndianSlice, LittleEndian, Register,
     RegisterRule, UnwindContext, UnwindContextStorage, UnwindExpression, UnwindSection,
@@ -36,7 +38,8 @@ pub(super) struct Rule {
 }
 
 pub(super) enum Found {
-    Rule(Rule),
+    /// With the addresses that it holds for.
+    Rule(Rule, Range<u64>),
     /// No rule can say it, so the step has been taken, or has failed.
     Caller(Option<Registers>),
 }
@@ -78,13 +81,18 @@ impl Entry {
         let fde = section.fde_from_offset(&bases, EhFrameOffset(offset), EhFrame::cie_from_offset);
         let fde = fde.ok().filter(|fde| fde.contains(address))?;
         if fde.is_signal_trampoline() {
-            return Some(Found::Rule(Rule { kind: Kind::Signal, ..Rule::default() }));
+            let rule = Rule { kind: Kind::Signal, ..Rule::default() };
+            return Some(Found::Rule(rule, address..address + 1));
         }
         let mut context = UnwindContext::<usize, OnStack>::new_in();
         let row = fde.unwind_info_for_address(&section, &bases, &mut context, address).ok()?;
         let caller =
             || Found::Caller(apply(row, EndianSlice::new(bytes, LittleEndian), registers, memory));
-        Some(simplify(row).map_or_else(caller, Found::Rule))
+        Some(
+            simplify(row).map_or_else(caller, |rule| {
+                Found::Rule(rule, row.start_address()..row.end_address())
+            }),
+        )
     }
 
     /// Returns the offset of the FDE in the copy, and the copy.
