@@ -23,10 +23,14 @@ const EXPORTERS: &[Exporter] = &[
 /// An export of a time window leaves the files of the whole run as they are.
 const WINDOW_EXPORTERS: &[Exporter] = &[perfetto::export];
 
+/// The number of sampled frames whose export pays for a thread.
+const FRAMES_WORTH_A_THREAD: u64 = 20_000;
+
 /// Runs the exporters, side by side for a large run. One that fails does not stop the others.
 pub fn all(run: &Run) -> (Outputs, Vec<Error>) {
     let exporters = if run.window.is_some() { WINDOW_EXPORTERS } else { EXPORTERS };
-    let results = parallel::map(exporters, run.workers, |export| {
+    let workers = run.workers.max(parallel::workers(run.samples.frames(), FRAMES_WORTH_A_THREAD));
+    let results = parallel::map(exporters, workers, |export| {
         let mut outputs = Outputs::default();
         (export(run, &mut outputs), outputs)
     });

@@ -173,8 +173,13 @@ impl Run {
         } else if settings.flat_profile {
             Shape::Functions
         } else {
-            Shape::Paths(FOLDED_PATHS.max(4 * settings.max_call_paths.get() as usize))
+            Shape::Paths(self.folded_paths())
         }
+    }
+
+    /// How many paths a fold may add before it leaves some out.
+    pub fn folded_paths(&self) -> usize {
+        FOLDED_PATHS.max(4 * self.settings.max_call_paths.get() as usize)
     }
 
     /// The first and the last tick to export.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use gimli::{AttributeValue, RangeIter, Unit};
+use gimli::{AttributeValue, DebugAranges, RangeIter, Unit, UnitSectionOffset};
+use rustc_hash::FxHashSet;
 
 use crate::demangle;
 use crate::places::{self, Rows};
@@ -18,6 +19,29 @@ pub struct Frame {
     pub file: Arc<str>,
     /// From 1; 0 when unknown.
     pub line: u32,
+}
+
+/// The units that hold none of `addresses` by `table`, which spares parsing them. It need not list
+/// every unit.
+pub(crate) fn units_without(
+    table: DebugAranges<Reader>,
+    addresses: &[u64],
+) -> FxHashSet<UnitSectionOffset> {
+    let mut sorted = addresses.to_vec();
+    sorted.sort_unstable();
+    let index_of = |bound| sorted.partition_point(|&address| address < bound);
+    let (mut without, mut with) = (FxHashSet::default(), FxHashSet::default());
+    let mut headers = table.headers();
+    while let Ok(Some(header)) = headers.next() {
+        let mut entries = header.entries();
+        // A damaged entry may hold anything.
+        let may_hold_one = std::iter::from_fn(|| entries.next().transpose()).any(|entry| {
+            entry.map_or(true, |it| index_of(it.range().begin) < index_of(it.range().end))
+        });
+        let units = if may_hold_one { &mut with } else { &mut without };
+        units.insert(header.debug_info_offset().into());
+    }
+    &without - &with
 }
 
 /// The frames of those of the sorted `addresses` that `unit` covers, outermost first. The first is

@@ -1,16 +1,18 @@
 //! What the addresses of one executable or library stand for.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use gimli::{BaseAddresses, EhFrame, EhFrameHdr, LittleEndian, UnwindSection};
-use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind, SymbolKind};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustc_hash::FxHashMap;
 
 use crate::mapping::{Elf, map};
-use crate::{DebugFile, Frame, Sources, demangle};
+use crate::{DebugFile, Frame, Sources, demangle, stubs};
 
 /// Few, for all ranks of a node name their samples at once. `None` if no thread can be started.
 static READERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
@@ -28,6 +30,13 @@ struct Symbol<'a> {
     start: u64,
     end: u64,
     name: &'a [u8],
+}
+
+/// What a function is named after.
+enum Name<'a> {
+    Symbol(&'a [u8]),
+    StubOf(&'a str),
+    None,
 }
 
 impl Image {
@@ -53,7 +62,7 @@ impl Image {
     }
 
     /// The addresses of the segment that holds `address`, and its offset in the file.
-    pub fn segment_at(&self, address: u64) -> Option<(std::ops::Range<u64>, u64)> {
+    pub fn segment_at(&self, address: u64) -> Option<(Range<u64>, u64)> {
         self.elf().segments().find_map(|segment| {
             let range = segment.address()..segment.address().saturating_add(segment.size());
             range.contains(&address).then_some((range, segment.file_range().0))
@@ -68,21 +77,46 @@ impl Image {
         let debug_elf = debug_file.as_ref().and_then(|file| Elf::parse(file.bytes()).ok());
         let symbols = symbols([&elf].into_iter().chain(&debug_elf));
         let unwind_tables = UnwindTables::of(&elf);
+        let targets = LazyCell::new(|| stubs::targets(&elf));
 
-        let mut names = FxHashMap::<u64, Arc<str>>::default();
-        let mut name_at = |address: u64| {
+        let function_at = |address: u64| {
             let before = &symbols[..symbols.partition_point(|symbol| symbol.start <= address)];
             // A function can hold a few smaller ones, which are its other entries.
-            let symbol = before.iter().rev().take(4).find(|symbol| address < symbol.end);
-            let start = symbol.map(|symbol| symbol.start);
-            let start = start.or_else(|| unwind_tables.as_ref()?.start_of(address));
-            let start = start.unwrap_or(address);
-            let symbol = symbol.or(before.last().filter(|symbol| symbol.start == start));
-            let name = || match symbol {
-                Some(symbol) => demangle(&String::from_utf8_lossy(symbol.name)).into(),
-                None => nameless(&self.path, start).into(),
+            if let Some(symbol) = before.iter().rev().take(4).find(|symbol| address < symbol.end) {
+                return (symbol.start, Name::Symbol(symbol.name));
+            }
+            if let Some((start, slot)) = stubs::stub_at(&elf, address)
+                && let Some(target) = targets.get(&slot)
+            {
+                return (start, Name::StubOf(target));
+            }
+            let entry = unwind_tables.as_ref().and_then(|tables| tables.last_from(address));
+            // A function in assembly may have no size. It goes on until another thing begins.
+            let sizeless = before.last().filter(|symbol| {
+                symbol.start == symbol.end
+                    && entry.as_ref().is_none_or(|entry| match entry.contains(&address) {
+                        true => entry.start == symbol.start,
+                        false => entry.end <= symbol.start,
+                    })
+                    && elf.sections().any(|section| {
+                        section.address() <= symbol.start
+                            && address - section.address() < section.size()
+                            && section.kind() == SectionKind::Text
+                    })
+            });
+            let start = entry.filter(|entry| entry.contains(&address)).map(|entry| entry.start);
+            let unnamed = (start.unwrap_or(address), Name::None);
+            sizeless.map_or(unnamed, |symbol| (symbol.start, Name::Symbol(symbol.name)))
+        };
+        let mut names = FxHashMap::<u64, Arc<str>>::default();
+        let mut name_at = |address: u64| {
+            let (start, name) = function_at(address);
+            let spell = || match name {
+                Name::Symbol(name) => demangle(&String::from_utf8_lossy(name)).into(),
+                Name::StubOf(target) => format!("{}@plt", demangle(target)).into(),
+                Name::None => nameless(&self.path, start).into(),
             };
-            names.entry(start).or_insert_with(name).clone()
+            names.entry(start).or_insert_with(spell).clone()
         };
         let (path, bytes) = (&self.path, elf.data());
         let read = || Sources::open(path, bytes, debug_file.as_ref()).frames(addresses);
@@ -117,7 +151,7 @@ fn symbols<'a: 'e, 'e>(files: impl Iterator<Item = &'e Elf<'a>>) -> Vec<Symbol<'
             ranked.push((rank, Symbol { start, end: start.saturating_add(size), name }));
         }
     }
-    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.sort_unstable_by_key(|(rank, symbol)| (*rank, symbol.name));
     ranked.dedup_by_key(|(_, symbol)| symbol.start);
     ranked.into_iter().map(|(_, symbol)| symbol).collect()
 }
@@ -140,10 +174,12 @@ impl<'a> UnwindTables<'a> {
         Some(Self { bases, header, entries: EhFrame::new(entries.data().ok()?, LittleEndian) })
     }
 
-    fn start_of(&self, address: u64) -> Option<u64> {
+    /// The last function that begins at or before `address`.
+    fn last_from(&self, address: u64) -> Option<Range<u64>> {
         let table = self.header.table()?;
+        let offset = table.pointer_to_offset(table.lookup(address, &self.bases).ok()?).ok()?;
         let entry =
-            table.fde_for_address(&self.entries, &self.bases, address, EhFrame::cie_from_offset);
-        Some(entry.ok()?.initial_address())
+            self.entries.fde_from_offset(&self.bases, offset, EhFrame::cie_from_offset).ok()?;
+        Some(entry.initial_address()..entry.end_address()).filter(|range| range.start <= address)
     }
 }

@@ -16,6 +16,7 @@ mod mapping;
 mod places;
 mod sources;
 mod spelling;
+mod stubs;
 mod type_names;
 mod units;
 

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use gimli::{EndianSlice, LittleEndian, SectionId};
+use gimli::{EndianSlice, LittleEndian, SectionId, UnitSectionOffset};
 use object::{Object, ObjectSection};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::DebugFile;
 use crate::declarations::{self, Declaration, Languages};
@@ -18,12 +19,13 @@ pub(crate) type Reader<'a> = EndianSlice<'a, LittleEndian>;
 pub(crate) type Dwarf<'a> = gimli::Dwarf<Reader<'a>>;
 
 /// Location lists and macros are large, and say nothing about names or lines.
-const NEEDED_SECTIONS: [SectionId; 9] = [
+const NEEDED_SECTIONS: [SectionId; 10] = [
     SectionId::DebugInfo,
     SectionId::DebugAbbrev,
     SectionId::DebugLine,
     SectionId::DebugStr,
     SectionId::DebugAddr,
+    SectionId::DebugAranges,
     SectionId::DebugLineStr,
     SectionId::DebugRanges,
     SectionId::DebugRngLists,
@@ -64,23 +66,28 @@ impl<'a> Sources<'a> {
 
     /// The source place of each of `addresses`, which may come in any order.
     pub fn places(&self, addresses: &[u64]) -> Vec<Option<Place>> {
-        self.ask(addresses, places::in_unit)
+        self.ask(addresses, &FxHashSet::default(), places::in_unit)
     }
 
     /// The frames at each of `addresses`, outermost first. That one has no name.
     pub(crate) fn frames(&self, addresses: &[u64]) -> Vec<Option<Vec<Frame>>> {
-        self.ask(addresses, frames::in_unit)
+        let table = self.sections.get(SectionId::DebugAranges).into();
+        self.ask(addresses, &frames::units_without(table, addresses), frames::in_unit)
     }
 
     /// How the function that starts at each of `addresses` is declared.
     pub fn declarations(&self, addresses: &[u64], which: Languages) -> Vec<Option<Declaration>> {
-        self.ask(addresses, |units, unit, wanted| declarations::in_unit(units, unit, wanted, which))
+        self.ask(addresses, &FxHashSet::default(), |units, unit, wanted| {
+            declarations::in_unit(units, unit, wanted, which)
+        })
     }
 
-    /// Lets every unit answer for the sorted addresses that it covers. The first answer stands.
+    /// Lets each unit that is not skipped answer for the sorted addresses that it covers. The first
+    /// answer stands.
     fn ask<T: Clone + Send>(
         &self,
         addresses: &[u64],
+        skipped: &FxHashSet<UnitSectionOffset>,
         answer: impl for<'d> Fn(&Units<'d>, &gimli::Unit<Reader<'d>>, &[u64]) -> Vec<(usize, T)> + Sync,
     ) -> Vec<Option<T>> {
         if self.is_empty() || addresses.is_empty() {
@@ -98,6 +105,7 @@ impl<'a> Sources<'a> {
         let found: Vec<_> = units
             .headers()
             .par_iter()
+            .filter(|header| !skipped.contains(&header.offset()))
             .filter_map(|header| dwarf.unit(*header).ok())
             .map(|unit| answer(&units, &unit, &sorted))
             .collect();

@@ -17,3 +17,8 @@ int main(void) {
     PLACE(in_main);
     return 0;
 }
+
+// A function with neither a size nor unwind tables, and a call through a stub.
+__asm__(".text\n.type by_hand, @function\nby_hand: nop\nin_by_hand: ret");
+int puts(const char *);
+void greet(void) { puts("hello"); }

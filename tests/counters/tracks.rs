@@ -47,7 +47,13 @@ fn the_samples_of_a_plain_program_carry_its_threads_metrics() {
         }
     }
     assert_reaches(&trace, "Thread Peak Memory Usage [0]", 20.0, "MB");
-    assert_reaches(&trace, "CPU Memory Usage", 20.0, "MB");
+    for memory in ["CPU Memory Usage", "CPU Peak Memory"] {
+        assert!((20.0..60.0).contains(&highest(&trace, memory).1), "{memory}");
+    }
+    // At the default rate, few readings have the I/O, but the last one does.
+    if Path::new("/proc/self/io").exists() {
+        assert_reaches(&trace, "I/O Read", 2.95, "MB");
+    }
 }
 
 #[test]

@@ -20,6 +20,7 @@ struct Sampled {
     elf: Vec<u8>,
     blocks: Vec<u8>,
     blocks_written: u64,
+    thread: u32,
     ns: u64,
 }
 
@@ -39,7 +40,7 @@ impl Sampled {
         };
         let mut script = Script::new();
         script.call("app", 100 * MILLISECOND);
-        Self { scratch, script, file, elf, blocks: Vec::new(), blocks_written: 0, ns: 0 }
+        Self { scratch, script, file, elf, blocks: Vec::new(), blocks_written: 0, thread: 0, ns: 0 }
     }
 
     /// 10, 20 and 30 ms in `solve`, and then 40 ms in `wait_for_input`; a half of each on the CPU.
@@ -71,7 +72,7 @@ impl Sampled {
             Sample { trigger, time, wall_ns, cpu_ns, is_whole, frames, ..Sample::default() };
         let mut bytes = vec![0; 100 + 10 * frames.len()];
         let length = Codec::default().put(&sample, &mut bytes).unwrap();
-        samples::append_block(0, self.blocks_written, &bytes[..length], &mut self.blocks);
+        samples::append_block(self.thread, self.blocks_written, &bytes[..length], &mut self.blocks);
         self.blocks_written += 1;
     }
 
@@ -310,4 +311,49 @@ fn the_trace_keeps_to_its_budget_and_its_depth_and_says_so() {
     assert!((500_000..=1_000_000).contains(&size), "{size}");
     let sql = "select sum(dur) from slice where category = 'timer_sampling' and depth = 510";
     assert_eq!(run.scratch.trace().integer(sql), 100_000_000);
+}
+
+#[test]
+fn many_threads_share_their_names_in_the_trace() {
+    let mut run = Sampled::new("gcc");
+    for thread in 0..300 {
+        (run.thread, run.blocks_written, run.ns) = (thread, 0, 0);
+        let place = if thread % 3 == 0 { "in_wait" } else { "in_solve" };
+        run.sample(Trigger::CpuTime, MILLISECOND, &["in_main", place]);
+    }
+    run.report("");
+    let sql = "select count(distinct track_id) from slice where name = 'solve' and depth = 2";
+    assert_eq!(run.scratch.trace().integer(sql), 200);
+    let trace = std::fs::read(run.output("perfetto-trace.proto")).unwrap();
+    assert_eq!(trace.array_windows().filter(|bytes| *bytes == b"solve@").count(), 1);
+}
+
+#[test]
+fn folded_stacks_are_whole_however_many_paths_there_are() {
+    let mut run = Sampled::new("gcc");
+    let places = ["in_main", "in_solve", "in_wait"].map(|name| run.address(name));
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..200 {
+        let frames: Vec<_> = (0..2000).map(|_| places[random.usize(..3)]).collect();
+        run.add(Trigger::CpuTime, 6000, true, &frames);
+    }
+    run.report("--set TRACE=off --set MAX_CALL_PATHS=10");
+    let folded = run.folded("cputime");
+    assert_eq!(folded.lines().count(), 200);
+    assert!(folded.lines().all(|line| line.split(';').count() == 2000 && line.ends_with(" 3")));
+}
+
+#[test]
+fn stubs_and_functions_without_a_size_have_names() {
+    for compiler in ["gcc", "gcc -fcf-protection -Wl,-z,ibtplt", "gcc -no-pie -Wl,-z,now"] {
+        let mut run = Sampled::new(compiler);
+        let listing = run.scratch.tool("objdump").words("-d app").succeed().stdout;
+        let stub = listing.lines().find_map(|line| line.strip_suffix(" <puts@plt>:")).unwrap();
+        let stub = BIAS + u64::from_str_radix(stub, 16).unwrap();
+        for place in [stub, stub + 6, run.address("in_by_hand")] {
+            run.add(Trigger::CpuTime, 2000, true, &[run.address("in_main"), place]);
+        }
+        run.report("");
+        assert_eq!(run.folded("cputime"), "main;puts@plt 2\nmain;by_hand 1\n", "{compiler}");
+    }
 }

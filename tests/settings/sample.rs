@@ -70,3 +70,9 @@ fn only_the_sample_command_follows_a_script_into_its_programs() {
     let stacks = scratch.find(r".*\.folded");
     assert!(stacks.iter().any(|file| scratch.read(file).contains(";main;fifty")), "{stacks:?}");
 }
+
+#[test]
+fn a_run_without_samples_names_what_narrowed_it() {
+    let run = built().ours("sample").words("-t 7 -- ./app 100 1").succeed();
+    assert!(run.stderr.contains("taken. ROCPROFSYS_SAMPLING_TIDS may have left"), "{run}");
+}

@@ -276,6 +276,11 @@ pub(super) fn parse(
                 .map_err(|why| bad_value(long, &values, &why))?;
         }
     }
+    // Sampling would turn the background thread's metrics on, which only `--device` still needs.
+    let is_on = |long| values_of(&matches, long).map(|it| parse_boolean(it[0]) == Ok(true));
+    if is_on("host") == Some(false) && is_on("device") != Some(true) {
+        variables.switch("USE_PROCESS_SAMPLING", false).map_err(Failure::usage)?;
+    }
     for setting in settings_with_flags() {
         let long = long_name(setting);
         if let Some(values) = values_of(&matches, &long) {
@@ -400,6 +405,8 @@ mod tests {
             ),
             ("-S realtime", "USE_SAMPLING=true SAMPLING_REALTIME=true"),
             ("-H -D off", "USE_PROCESS_SAMPLING=true CPU_FREQ_ENABLED=true USE_AMD_SMI=false"),
+            ("-H off", "CPU_FREQ_ENABLED=false USE_PROCESS_SAMPLING=false"),
+            ("-H off -D", "CPU_FREQ_ENABLED=false USE_PROCESS_SAMPLING=true USE_AMD_SMI=true"),
             ("-I mpip ompt -E ompt", "USE_MPIP=true USE_OMPT=false"),
             ("--sample-cputime", "USE_SAMPLING=true SAMPLING_CPUTIME=true"),
             ("--realtime --freq 5", "USE_SAMPLING=true SAMPLING_REALTIME=true SAMPLING_FREQ=5"),

@@ -18,8 +18,8 @@ use crate::run::Run;
 use crate::samples::{Address, LocationId, Series};
 use crate::wording::counted;
 
-/// Above the sequences of the threads.
-const FIRST_SEQUENCE: u64 = 1 << 30;
+/// Above the sequences of the threads. All tracks share it, so that each name is written once.
+const SEQUENCE: u64 = 1 << 30;
 const BUFFER_BYTES: usize = 1 << 17;
 /// About what the two packets of a call take.
 const BYTES_OF_A_CALL: u64 = 32;
@@ -67,8 +67,7 @@ fn stride(run: &Run, bytes_written: u64) -> io::Result<u64> {
     let share = budget - calls.saturating_mul(BYTES_OF_A_CALL).clamp(budget / 50, budget / 2);
     let share = share.saturating_sub(bytes_written).max(share / 2);
     let inlined = (0..samples.locations.len()).map(|id| samples.shown(id as LocationId).len());
-    let frames = samples.series.iter().map(|series| series.frames).sum::<u64>();
-    if frames * inlined.max().unwrap_or(1) as u64 * AMPLE_FOR_A_FRAME < share {
+    if samples.frames() * inlined.max().unwrap_or(1) as u64 * AMPLE_FOR_A_FRAME < share {
         return Ok(1);
     }
     let longest = samples.series.iter().map(|series| series.count).max().unwrap_or(0);
@@ -95,9 +94,10 @@ fn write_tracks(run: &Run, stride: u64, sink: &mut impl Write) -> io::Result<(u6
         bytes += out.len() as u64;
         out.clear();
     };
-    for (sequence, series) in (FIRST_SEQUENCE..).zip(&run.samples.series) {
-        let mut track = Track::new(run, series, sequence);
-        let category = Category::all().find(|category| category.name() == track.category);
+    let mut track = Tracks::new(run);
+    for series in &run.samples.series {
+        track.series = *series;
+        let category = Category::all().find(|category| category.name() == track.category());
         if category.is_some_and(|category| !run.settings.records(category)) {
             continue;
         }
@@ -125,33 +125,41 @@ fn write_tracks(run: &Run, stride: u64, sink: &mut impl Write) -> io::Result<(u6
 /// A location, and which of its frames.
 type FrameId = (LocationId, usize);
 
-struct Track<'a> {
+/// Writes one track after another.
+struct Tracks<'a> {
     run: &'a Run,
-    series: &'a Series,
-    sequence: u64,
-    category: &'static str,
+    /// The kernel's id of each thread, by index.
+    tids: FxHashMap<u32, u32>,
+    /// That of the track which is being written.
+    series: Series,
     out: Vec<u8>,
     /// Where the last sample ended; `None` before the first.
     now_ns: Option<u64>,
     open: Vec<FrameId>,
-    /// The event that begins each frame's slice.
-    begins: FxHashMap<FrameId, Vec<u8>>,
+    /// The event that begins each frame's slice, for each trigger.
+    begins: [FxHashMap<FrameId, Vec<u8>>; Trigger::ALL.len()],
     interned: FxHashMap<(u32, String), u64>,
 }
 
-impl<'a> Track<'a> {
-    fn new(run: &'a Run, series: &'a Series, sequence: u64) -> Self {
-        let is_timer = series.trigger != Trigger::Overflow;
+impl<'a> Tracks<'a> {
+    fn new(run: &'a Run) -> Self {
         Self {
             run,
-            series,
-            sequence,
-            category: if is_timer { "timer_sampling" } else { "overflow_sampling" },
+            tids: run.recording.threads().map(|thread| (thread.index, thread.tid)).collect(),
+            series: Series::default(),
             out: Vec::new(),
             now_ns: None,
             open: Vec::new(),
-            begins: FxHashMap::default(),
+            begins: Default::default(),
             interned: FxHashMap::default(),
+        }
+    }
+
+    fn category(&self) -> &'static str {
+        if self.series.trigger == Trigger::Overflow {
+            "overflow_sampling"
+        } else {
+            "timer_sampling"
         }
     }
 
@@ -170,11 +178,12 @@ impl<'a> Track<'a> {
             if self.open.len() + 1 == DEEPEST_SLICE {
                 return false;
             }
-            if !self.begins.contains_key(&frame) {
+            let trigger = self.series.trigger as usize;
+            if !self.begins[trigger].contains_key(&frame) {
                 let begin = self.begin_of(frame);
-                self.begins.insert(frame, begin);
+                self.begins[trigger].insert(frame, begin);
             }
-            put_event(&mut self.out, self.sequence, start, &self.begins[&frame]);
+            put_event(&mut self.out, start, &self.begins[trigger][&frame]);
             self.open.push(frame);
         }
         true
@@ -182,33 +191,37 @@ impl<'a> Track<'a> {
 
     fn close_down_to(&mut self, depth: usize, ns: u64) {
         for _ in self.open.drain(depth..) {
-            put_event(&mut self.out, self.sequence, ns, &END);
+            put_event(&mut self.out, ns, &END);
         }
     }
 
     fn finish(&mut self) {
-        if let Some(now) = self.now_ns {
+        if let Some(now) = self.now_ns.take() {
             self.close_down_to(0, now);
-            put_event(&mut self.out, self.sequence, now, &END);
+            put_event(&mut self.out, now, &END);
         }
     }
 
     /// Describes the track, and begins the slice around all samples at `ns`, which it returns.
     fn start(&mut self, ns: u64) -> u64 {
-        let (run, &Series { thread, trigger, .. }) = (self.run, self.series);
-        let has_both = run.samples.of_trigger(Trigger::CpuTime).any(|other| other.thread == thread);
+        let (run, Series { thread, trigger, .. }) = (self.run, self.series);
+        let all = &run.samples.series;
+        let has_both = all[all.partition_point(|other| other.thread < thread)].trigger != trigger;
         let counter = run.samples.sampler(trigger).map_or("", |sampler| &sampler.event);
         let (kind, outermost) = match trigger {
             Trigger::Overflow => (" Overflow", format!("{counter} samples [rocprof-sys]")),
             Trigger::RealTime if has_both => (" Realtime", "samples [rocprof-sys]".into()),
             _ => ("", "samples [rocprof-sys]".into()),
         };
-        let tid = run.recording.threads().find(|t| t.index == thread).map_or(0, |t| t.tid);
+        let tid = self.tids.get(&thread).unwrap_or(&0);
         let name = format!("Thread {thread}{kind} (S) {tid}");
         let process = tracks::process_uuid(run);
         let uuid = hash_of(&format!("{process} {name}"));
+        let is_first = self.interned.is_empty();
         self.packet(|message| {
-            message.number(packet::SEQUENCE_FLAGS, packet::STATE_CLEARED);
+            if is_first {
+                message.number(packet::SEQUENCE_FLAGS, packet::STATE_CLEARED);
+            }
             message.nested(packet::DEFAULTS, |message| {
                 message.nested(defaults::TRACK_EVENT, |message| {
                     message.number(defaults::TRACK_UUID, uuid);
@@ -222,7 +235,7 @@ impl<'a> Track<'a> {
             });
         });
         let begin = self.begin(&outermost, &[]);
-        put_event(&mut self.out, self.sequence, ns, &begin);
+        put_event(&mut self.out, ns, &begin);
         ns
     }
 
@@ -262,7 +275,7 @@ impl<'a> Track<'a> {
         let mut message = Message(&mut bytes);
         message.number(event::TYPE, event::BEGIN);
         message.number(event::NAME_IID, self.intern(interned::NAMES, name));
-        message.number(event::CATEGORY_IID, self.intern(interned::CATEGORIES, self.category));
+        message.number(event::CATEGORY_IID, self.intern(interned::CATEGORIES, self.category()));
         for (name, text) in annotations {
             let name = self.intern(interned::ANNOTATION_NAMES, name);
             let text = self.intern(interned::ANNOTATION_STRINGS, text);
@@ -290,7 +303,7 @@ impl<'a> Track<'a> {
 
     fn packet(&mut self, fill: impl FnOnce(&mut Message)) {
         Message(&mut self.out).nested(TRACE_PACKET, |message| {
-            fill(message.number(packet::SEQUENCE_ID, self.sequence));
+            fill(message.number(packet::SEQUENCE_ID, SEQUENCE));
         });
     }
 }
@@ -298,9 +311,9 @@ impl<'a> Track<'a> {
 /// The event that ends a slice.
 const END: [u8; 2] = [super::protobuf::varint_key(event::TYPE), event::END as u8];
 
-fn put_event(out: &mut Vec<u8>, sequence: u64, ns: u64, event: &[u8]) {
+fn put_event(out: &mut Vec<u8>, ns: u64, event: &[u8]) {
     Message(out).nested(TRACE_PACKET, |message| {
-        message.number(packet::TIMESTAMP, ns).number(packet::SEQUENCE_ID, sequence);
+        message.number(packet::TIMESTAMP, ns).number(packet::SEQUENCE_ID, SEQUENCE);
         message.bytes(packet::TRACK_EVENT, event);
     });
 }

@@ -33,7 +33,7 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     if !run.settings.profile || samples.series.is_empty() {
         return Ok(());
     }
-    let fold = |weight| samples.fold(&run.recording, samples.best_for(weight), weight);
+    let fold = |weight| samples.fold(&run.recording, weight, run.folded_paths());
     let mut write = |subject, unit, (rows, notes)| {
         Profile::of_rows(run, subject, unit, &samples.labels, rows, notes).publish(outputs)
     };

@@ -12,14 +12,14 @@ use std::collections::BTreeMap;
 
 use rocprof_sys_recording::Recording;
 use rocprof_sys_recording::samples::{MappedFiles, Sample, Sampler, Trigger};
-use rocprof_sys_settings::Settings;
+use rocprof_sys_settings::{Definition, Settings, TABLE};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use self::locations::Locator;
 pub use self::locations::{Address, Frame, Location, LocationId};
-use crate::labels::Labels;
-use crate::tree::Tree;
+use crate::labels::{LabelId, Labels};
+use crate::tree::{StackFold, Tree};
 use crate::wording::counted;
 
 /// The samples that one trigger took of one thread. Each series covers the thread's time by itself.
@@ -69,6 +69,24 @@ pub fn name_of(trigger: Trigger) -> &'static str {
     }
 }
 
+/// The note for a run that was to be sampled and has no sample.
+fn why_none(settings: &Settings) -> String {
+    let narrows = |setting: &&Definition| {
+        setting.name.starts_with("SAMPLING_")
+            && ["_TIDS", "_DELAY", "_DURATION"].iter().any(|end| setting.name.ends_with(end))
+            && settings.given_text(setting).is_some()
+    };
+    let given: Vec<_> = TABLE.iter().filter(narrows).map(Definition::variable).collect();
+    let hint = match given.join(" and ") {
+        names if names.is_empty() => names,
+        names => format!(" {names} may have left everything out."),
+    };
+    format!(
+        "No sample was taken.{hint} A short or idle run needs a higher ROCPROFSYS_SAMPLING_FREQ, or \
+         ROCPROFSYS_SAMPLING_REALTIME."
+    )
+}
+
 impl Samples {
     pub fn read(recording: &Recording, settings: &Settings) -> Self {
         let mut this = Self {
@@ -101,11 +119,7 @@ impl Samples {
         }
         this.series = series.into_values().collect();
         if this.series.is_empty() && !this.samplers.is_empty() {
-            this.notes.push(
-                "No sample was taken. A short or idle run needs a higher ROCPROFSYS_SAMPLING_FREQ, \
-                 or ROCPROFSYS_SAMPLING_REALTIME."
-                    .into(),
-            );
+            this.notes.push(why_none(settings));
         } else if settings.trace || settings.profile {
             (this.locations, this.labels) = naming::name(&addresses, &this.files, &mut this.notes);
         }
@@ -142,7 +156,7 @@ impl Samples {
     }
 
     /// For each thread, the series that measures `weight` best.
-    pub fn best_for(&self, weight: Weight) -> impl Iterator<Item = &Series> {
+    fn best_for(&self, weight: Weight) -> impl Iterator<Item = &Series> {
         let rank = move |series: &&Series| match series.trigger {
             Trigger::CpuTime => u8::from(weight != Weight::Cpu),
             Trigger::RealTime => u8::from(weight == Weight::Cpu),
@@ -163,23 +177,26 @@ impl Samples {
         }
     }
 
-    /// The call tree of some series. Its keys are labels.
-    pub fn fold<'a>(
-        &self,
-        recording: &Recording,
-        series: impl Iterator<Item = &'a Series>,
-        weight: Weight,
-    ) -> Tree {
-        let (mut tree, mut path) = (Tree::default(), Vec::new());
-        for series in series {
-            path.clear();
+    /// The labels of the frames that are shown of a stack.
+    pub fn labels_of(&self, stack: &[LocationId]) -> impl Iterator<Item = LabelId> {
+        stack.iter().flat_map(|&at| self.shown(at)).map(|frame| frame.label)
+    }
+
+    /// The call tree by `weight`, of about `most_paths` at most. Its keys are labels.
+    pub fn fold(&self, recording: &Recording, weight: Weight, most_paths: usize) -> Tree {
+        let mut fold = StackFold::new(most_paths);
+        for series in self.best_for(weight) {
             self.replay(recording, series, |sample, stack| {
-                let labels = stack.iter().flat_map(|&at| self.shown(at)).map(|frame| frame.label);
                 let amount = self.weigh(sample, weight).cast_signed();
-                tree.add_stack(series.thread, labels, amount, sample.time, &mut path);
+                fold.add(series.thread, self.labels_of(stack), amount, sample.time);
             });
         }
-        tree
+        fold.tree
+    }
+
+    /// The addresses in all samples.
+    pub fn frames(&self) -> u64 {
+        self.series.iter().map(|series| series.frames).sum()
     }
 
     fn totals(&self) -> Option<(u64, u64)> {

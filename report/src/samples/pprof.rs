@@ -28,8 +28,8 @@ const PERIOD_TYPE: u32 = 11;
 const PERIOD: u32 = 12;
 const COMMENT: u32 = 13;
 
-/// Equal stacks are summed until there are this many different ones. Readers sum the rest.
-const MOST_STACKS_HELD: usize = 50_000;
+/// Equal stacks are summed until the different ones have this many frames. Readers sum the rest.
+const MOST_FRAMES_HELD: usize = 1 << 21;
 
 pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     let is_wanted = run.settings.profile && run.settings.file_output;
@@ -116,11 +116,14 @@ impl<W: Write> Profile<'_, W> {
         let run = self.run;
         let key_and_text = ["thread", &series.thread.to_string()].map(|text| self.string(text));
         let (mut held, mut result) = (FxHashMap::<Box<[LocationId]>, [u64; 2]>::default(), Ok(()));
+        let mut frames = 0;
         run.samples.replay(&run.recording, series, |sample, stack| {
             let [count, weight] = held.entry(stack.into()).or_default();
+            frames += if *count == 0 { stack.len() } else { 0 };
             *count += 1;
             *weight = weight.saturating_add(run.samples.weigh(sample, Weight::Own));
-            if held.len() >= MOST_STACKS_HELD {
+            if frames >= MOST_FRAMES_HELD {
+                frames = 0;
                 let stacks = std::mem::take(&mut held);
                 if result.is_ok() {
                     result = self.stacks(stacks, key_and_text);

@@ -15,6 +15,7 @@ use self::children::Children;
 pub use census::Census;
 pub use component::fold_component;
 pub use fold::{Shape, fold_wall_clock};
+pub use sampled::StackFold;
 pub use stats::Stats;
 
 /// The index of a node. A parent's is lower than its children's.

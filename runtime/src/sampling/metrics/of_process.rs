@@ -7,12 +7,14 @@ use rocprof_sys_recording::records::{self, Note};
 use rocprof_sys_settings::Settings;
 
 use super::of_thread::LATEST_PEAK;
-use super::sources::{self, number};
+use super::sources::{self, Traffic, number};
 use crate::process::Process;
-use crate::{clock, components, own_io, threads};
+use crate::{clock, components, mapping, own_io, threads};
 
 /// How long readings stay in memory, where a `SIGKILL` loses them.
 const WRITE_EVERY_NS: u64 = 500_000_000;
+/// I/O and network traffic cost most of a reading. Unless a rate is given, they wait this long.
+const TRAFFIC_EVERY_NS: u64 = 100_000_000;
 
 /// In the order of the values. Those of the network and the CPUs follow.
 const ALWAYS: [(&str, &str, Unit); 11] = [
@@ -28,6 +30,8 @@ const ALWAYS: [(&str, &str, Unit); 11] = [
     ("Storage Read", "process_sampling", Unit::Bytes),
     ("Storage Written", "process_sampling", Unit::Bytes),
 ];
+/// The place of the peak memory among those.
+const PEAK: usize = 2;
 const OF_AN_INTERFACE: [(&str, Unit); 4] = [
     ("Received", Unit::Bytes),
     ("Packets Received", Unit::Count),
@@ -37,11 +41,12 @@ const OF_AN_INTERFACE: [(&str, Unit); 4] = [
 
 pub(crate) struct OfProcess {
     process: &'static Process,
-    /// These four are by `CLOCK_MONOTONIC`.
+    /// These five are by `CLOCK_MONOTONIC`.
     from_ns: u64,
     until_ns: u64,
     due_ns: u64,
     written_ns: u64,
+    traffic_due_ns: u64,
     period_ns: u64,
     background_tid: Option<u32>,
     /// What that thread has read; all of it is the runtime's.
@@ -50,9 +55,12 @@ pub(crate) struct OfProcess {
     read_by_predecessors: u64,
     /// The names of the interfaces; an empty one is the sum of all but the loopback.
     interfaces: Vec<String>,
+    traffic: Traffic,
     cpus: Vec<u32>,
-    /// The first value of each metric that counts from the first reading.
-    origins: Vec<Option<u64>>,
+    /// The first values of the I/O, which counts from the first reading.
+    origins: [Option<u64>; 4],
+    /// Whether the peak of `getrusage` is this program's, and not that of one before the `exec`.
+    has_own_peak: bool,
     latest: Vec<Option<u64>>,
     unwritten: Vec<Reading>,
 }
@@ -77,19 +85,22 @@ impl OfProcess {
             },
             due_ns: from_ns,
             written_ns: now_ns,
+            traffic_due_ns: 0,
             period_ns: (1e9 / frequency(settings)) as u64,
             background_tid: None,
             read_in_background: 0,
             read_by_predecessors: 0,
             interfaces: Vec::new(),
+            traffic: Traffic::default(),
             cpus: Vec::new(),
-            origins: Vec::new(),
+            origins: [None; 4],
+            has_own_peak: false,
             latest: Vec::new(),
             unwritten: Vec::new(),
         };
         // The background thread may get a CPU only after the program's first I/O.
         if (metrics.from_ns..metrics.until_ns).contains(&now_ns) {
-            metrics.take_reading();
+            metrics.take_reading(true);
             metrics.due_ns = now_ns.saturating_add(metrics.period_ns);
         }
         metrics
@@ -103,7 +114,12 @@ impl OfProcess {
             return None;
         }
         if now_ns >= self.due_ns {
-            self.take_reading();
+            let is_rate_given = self.process.session.settings.process_sampling_freq > 0.0;
+            let with_traffic = is_rate_given || self.due_ns >= self.traffic_due_ns;
+            if with_traffic {
+                self.traffic_due_ns = self.due_ns.saturating_add(TRAFFIC_EVERY_NS);
+            }
+            self.take_reading(with_traffic);
             let periods = (now_ns - self.due_ns) / self.period_ns + 1;
             self.due_ns = self.due_ns.saturating_add(periods.saturating_mul(self.period_ns));
             if now_ns.saturating_sub(self.written_ns) >= WRITE_EVERY_NS {
@@ -124,7 +140,7 @@ impl OfProcess {
     /// Takes a last reading, on any thread.
     pub(crate) fn flush(&mut self) {
         if (self.from_ns..self.until_ns).contains(&clock::kernel_ns(libc::CLOCK_MONOTONIC)) {
-            self.take_reading();
+            self.take_reading(true);
         }
         self.write();
     }
@@ -186,7 +202,7 @@ impl OfProcess {
         metrics.extend(self.cpus.iter().map(|cpu| {
             Metric::new(format!("CPU Frequency [{cpu}]"), "cpu_frequency", Unit::Kilohertz)
         }));
-        (self.origins, self.latest) = (vec![None; metrics.len()], vec![None; metrics.len()]);
+        self.latest = vec![None; metrics.len()];
         let metrics: Vec<_> = metrics.into_iter().map(|metric| ProcessMetric { metric }).collect();
         let notes: Vec<_> = notes.into_iter().map(|text| Note { text }).collect();
         let mut blocks = Vec::new();
@@ -195,24 +211,20 @@ impl OfProcess {
         self.process.append(&blocks);
     }
 
-    fn take_reading(&mut self) {
+    fn take_reading(&mut self, with_traffic: bool) {
         if self.latest.is_empty() {
             self.describe();
         }
         let time = clock::now();
         let mut values = Vec::from(self.memory_and_time());
-        let first_traffic = values.len();
-        values.extend(self.io());
-        values.extend(self.network());
-        for (value, origin) in values.iter_mut().zip(&mut self.origins).skip(first_traffic) {
-            *value = value.map(|value| {
-                value
-                    .wrapping_sub(*origin.get_or_insert(value))
-                    .cast_signed()
-                    .max(0)
-                    .cast_unsigned()
-            });
+        if with_traffic {
+            values.extend(self.io().into_iter().zip(&mut self.origins).map(|(value, origin)| {
+                let change = value?.wrapping_sub(*origin.get_or_insert(value?));
+                Some(change.cast_signed().max(0).cast_unsigned())
+            }));
+            values.extend(self.network());
         }
+        values.resize(self.latest.len() - self.cpus.len(), None);
         values.extend(self.frequencies());
         let changes =
             (0..).zip(values).zip(&mut self.latest).filter_map(|((index, value), latest)| {
@@ -223,12 +235,22 @@ impl OfProcess {
         self.unwritten.push(Reading { time, changes: changes.collect() });
     }
 
-    fn memory_and_time(&self) -> [Option<u64>; 7] {
-        let status = self.read(sources::STATUS);
-        let [resident, size, peak] =
-            ["VmRSS", "VmSize", "VmHWM"].map(|line| Some(number(&status, line)? * 1024));
-        peak.inspect(|&peak| LATEST_PEAK.store(peak, Relaxed));
+    fn memory_and_time(&mut self) -> [Option<u64>; 7] {
+        let pages = self.read("/proc/thread-self/statm");
+        let [size, resident] = [0, 1].map(|column| {
+            Some(pages.split(' ').nth(column)?.parse::<u64>().ok()? * mapping::PAGE as u64)
+        });
         let usage = components::usage(libc::RUSAGE_SELF);
+        let reported = Some(usage.ru_maxrss.cast_unsigned() * 1024);
+        let peak = if self.has_own_peak {
+            reported
+        } else {
+            number(&self.read(sources::STATUS), "VmHWM").map(|kilobytes| kilobytes * 1024)
+        };
+        self.has_own_peak = peak >= reported;
+        // The kernel counts pages in batches, and so its peak can lag behind.
+        let peak = peak.max(resident).max(self.latest[PEAK]);
+        peak.inspect(|&peak| LATEST_PEAK.store(peak, Relaxed));
         let ns = |time: libc::timeval| time.tv_sec * 1_000_000_000 + time.tv_usec * 1000;
         let [switches, faults, user, kernel] = [
             usage.ru_nvcsw + usage.ru_nivcsw,
@@ -257,15 +279,10 @@ impl OfProcess {
         std::array::from_fn(|index| Some(number(&io, lines[index])?.wrapping_sub(own[index])))
     }
 
-    fn network(&self) -> Vec<Option<u64>> {
+    fn network(&mut self) -> Vec<Option<u64>> {
         let text = self.read("/proc/thread-self/net/dev");
-        let of = |wanted: &String| {
-            let is_meant = |name| if wanted.is_empty() { name != "lo" } else { name == wanted };
-            let rows = sources::interfaces(&text).filter(|&(name, _)| is_meant(name));
-            let sum = rows.map(|row| row.1).reduce(|a, b| std::array::from_fn(|i| a[i] + b[i]));
-            sum.map_or([None; 4], |sum| sum.map(Some))
-        };
-        self.interfaces.iter().flat_map(of).collect()
+        let totals = self.traffic.update(&text, &self.interfaces).iter();
+        totals.flat_map(|total| total.map_or([None; 4], |total| total.map(Some))).collect()
     }
 
     fn frequencies(&self) -> Vec<Option<u64>> {

@@ -1,5 +1,7 @@
 //! The kernel's files that the metrics of the process come from.
 
+use std::collections::BTreeMap;
+
 use rustix::fs::{Mode, OFlags};
 
 use crate::own_io;
@@ -39,6 +41,34 @@ pub(super) fn interfaces(text: &str) -> impl Iterator<Item = (&str, [u64; 4])> {
     })
 }
 
+/// The network traffic since the first reading, however interfaces come and go.
+#[derive(Default)]
+pub(super) struct Traffic {
+    latest: BTreeMap<String, [u64; 4]>,
+    totals: Vec<Option<[u64; 4]>>,
+}
+
+impl Traffic {
+    /// Takes in `/proc/net/dev`, and gives a total for each of `wanted` that has been seen. An empty
+    /// name stands for all interfaces but the loopback.
+    pub(super) fn update(&mut self, text: &str, wanted: &[String]) -> &[Option<[u64; 4]>] {
+        let earlier = std::mem::take(&mut self.latest);
+        self.totals.resize(wanted.len(), None);
+        for (name, counts) in interfaces(text) {
+            let before = earlier.get(name).unwrap_or(&counts);
+            for (wanted, total) in wanted.iter().zip(&mut self.totals) {
+                if wanted == name || wanted.is_empty() && name != "lo" {
+                    let sum = total.unwrap_or_default();
+                    let grown = |at: usize| sum[at] + counts[at].saturating_sub(before[at]);
+                    *total = Some(std::array::from_fn(grown));
+                }
+            }
+            self.latest.insert(name.to_owned(), counts);
+        }
+        &self.totals
+    }
+}
+
 /// Each CPU of `/proc/cpuinfo`, with its frequency in kilohertz.
 pub(super) fn frequencies(text: &str) -> impl Iterator<Item = (u32, u64)> {
     text.split("\n\n").filter_map(|cpu| {
@@ -54,6 +84,19 @@ pub(super) fn frequencies(text: &str) -> impl Iterator<Item = (u32, u64)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_interface_that_comes_or_goes_is_no_traffic() {
+        let (mut traffic, wanted) = (Traffic::default(), [String::new(), "b".to_owned()]);
+        let mut received = |rows: &[(&str, u64)]| -> Vec<_> {
+            let row = |(name, bytes): &(&str, u64)| format!("{name}: {bytes} 0 0 0 0 0 0 0 0 0\n");
+            let text: String = rows.iter().map(row).collect();
+            traffic.update(&text, &wanted).iter().map(|total| Some((*total)?[0])).collect()
+        };
+        assert_eq!(received(&[("lo", 1), ("a", 100)]), [Some(0), None]);
+        assert_eq!(received(&[("lo", 9), ("a", 110), ("b", 5000)]), [Some(10), Some(0)]);
+        assert_eq!(received(&[("b", 5003)]), [Some(13), Some(3)]);
+    }
 
     #[test]
     fn the_kernels_tables_are_read_by_column_and_name() {
