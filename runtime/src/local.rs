@@ -28,8 +28,10 @@ pub(crate) struct Local {
     pub(crate) vfork_child: Cell<Option<&'static Thread>>,
     /// Whether the program has stopped or started tracing on this thread.
     pub(crate) switch: Cell<Switch>,
-    /// Whether the program believes that this thread blocks the sampler's signal.
-    pub(crate) blocks_sample_signal: Cell<bool>,
+    /// Which of the sampler's signal and its carrier the program last had this thread block.
+    pub(crate) believed_mask: Cell<u64>,
+    /// The thread is in a call such as `sigsuspend`, whose mask lets the sampler's signal through.
+    pub(crate) awaits_sample_signal: Cell<bool>,
     /// The part of this thread's I/O that was the runtime's.
     pub(crate) own_io: Cell<Io>,
     /// Where its performance counters are, counted from 1.

@@ -55,21 +55,21 @@ pub(crate) const fn bit(signal: c_int) -> u64 {
     1 << (signal - 1)
 }
 
+/// Returns the calling thread's old mask.
+pub(crate) fn change_mask(how: c_int, set: u64) -> u64 {
+    let mut old = 0;
+    // SAFETY: the call reads one set and writes the other.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, how, &raw const set, &raw mut old, SET_SIZE) };
+    old
+}
+
 pub(crate) fn unblock(set: u64) {
-    // SAFETY: the call only reads the set.
-    unsafe {
-        libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_UNBLOCK, &raw const set, 0usize, SET_SIZE)
-    };
+    change_mask(libc::SIG_UNBLOCK, set);
 }
 
 /// Whether the calling thread blocks `signal`.
 pub(crate) fn is_blocked(signal: c_int) -> bool {
-    let mut set = 0u64;
-    // SAFETY: the call only writes the set.
-    unsafe {
-        libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_BLOCK, 0usize, &raw mut set, SET_SIZE)
-    };
-    set & bit(signal) != 0
+    change_mask(libc::SIG_BLOCK, 0) & bit(signal) != 0
 }
 
 /// Sends `signal` to a thread of the process `pid`, or with 0 looks for it. False if there is none.
@@ -109,15 +109,17 @@ pub(crate) fn discarding_new(work: impl FnOnce()) {
 
 /// False if no signal of `set` is pending.
 fn take_pending(set: u64) -> bool {
+    take_info(set).is_some()
+}
+
+/// Takes a pending signal of `set`.
+pub(crate) fn take_info(set: u64) -> Option<libc::siginfo_t> {
     let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call only reads the set and the time.
+    // SAFETY: all zeros is a valid structure, and the call writes nothing else.
     unsafe {
-        libc::syscall(
-            libc::SYS_rt_sigtimedwait,
-            &raw const set,
-            0usize,
-            &raw const at_once,
-            SET_SIZE,
-        ) > 0
+        let mut info = std::mem::zeroed();
+        let (set, time) = (&raw const set, &raw const at_once);
+        (libc::syscall(libc::SYS_rt_sigtimedwait, set, &raw mut info, time, SET_SIZE) > 0)
+            .then_some(info)
     }
 }

@@ -3,6 +3,8 @@
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
 
+use rustix::fs::{self, Mode, OFlags};
+
 use crate::counter::{Counter, SOFTWARE};
 
 /// The fields of `perf_event_attr` that we set.
@@ -79,15 +81,31 @@ impl Counter {
 
     /// The cause of an error of [`open`](Self::open), and its remedy.
     pub fn why_refused(&self, error: &io::Error) -> String {
-        let paranoia = std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid");
+        PerfEvent::why_refused(self.kind, self.in_kernel, error)
+    }
+}
+
+impl PerfEvent {
+    /// The cause of an error of [`open`](Self::open) for an event of this `kind`, and its remedy.
+    pub fn why_refused(kind: u32, in_kernel: bool, error: &io::Error) -> String {
+        // Unlike `std::fs`, these calls are no cancellation points.
+        let (path, mut text) = (c"/proc/sys/kernel/perf_event_paranoid", [0; 16]);
+        let file = fs::open(path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty());
+        let length = file.and_then(|file| rustix::io::read(file, &mut text)).unwrap_or(0);
+        let paranoia = String::from_utf8_lossy(&text[..length]).trim().parse().ok();
         let has_pmu = ["cpu", "cpu_core"]
             .iter()
-            .any(|name| std::path::Path::new("/sys/bus/event_source/devices").join(name).exists());
-        self.cause(error, paranoia.ok().and_then(|text| text.trim().parse().ok()), has_pmu)
+            .any(|name| fs::stat(format!("/sys/bus/event_source/devices/{name}")).is_ok());
+        Self::cause((kind, in_kernel), error, paranoia, has_pmu)
     }
 
-    fn cause(&self, error: &io::Error, paranoia: Option<i32>, has_pmu: bool) -> String {
-        let needed = if self.in_kernel { 1 } else { 2 };
+    fn cause(
+        (kind, in_kernel): (u32, bool),
+        error: &io::Error,
+        paranoia: Option<i32>,
+        has_pmu: bool,
+    ) -> String {
+        let needed = if in_kernel { 1 } else { 2 };
         match (error.raw_os_error().unwrap_or(0), paranoia) {
             (libc::EACCES | libc::EPERM, Some(level)) if level > needed => format!(
                 "kernel.perf_event_paranoid is {level}, and must be {needed} or less for a user \
@@ -102,7 +120,7 @@ impl Counter {
             }
             (libc::EBUSY, _) => "another program has the hardware counters to itself".into(),
             (libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP | libc::EINVAL, _)
-                if self.kind != SOFTWARE =>
+                if kind != SOFTWARE =>
             {
                 if has_pmu {
                     "this CPU has no such event; rocprof-sys-avail -H -A lists those it has".into()
@@ -132,7 +150,8 @@ mod tests {
             ("faults", libc::ENOSYS, None, false, "has no perf_event_open"),
         ] {
             let error = io::Error::from_raw_os_error(code);
-            let cause = Counter::named(name).unwrap().cause(&error, paranoia, has_pmu);
+            let Counter { kind, in_kernel, .. } = Counter::named(name).unwrap();
+            let cause = PerfEvent::cause((kind, in_kernel), &error, paranoia, has_pmu);
             assert!(cause.contains(expected), "{name}: {cause}");
         }
     }

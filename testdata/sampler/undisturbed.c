@@ -55,8 +55,7 @@ CALLED void with_own_signals(void) {
     sigaction(SIGURG, &action, &old);
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = 10000}, NULL);
     while (!own[SIGPROF]) SPIN(80);
-    // The kernel merges signals of one number, so this one may fall together with a sample's.
-    while (!own[SIGURG]) raise(SIGURG);
+    raise(SIGURG);
     int was_default = old.sa_handler == SIG_DFL;
     int was_ours = (void *)signal(SIGURG, SIG_DFL) == (void *)count;
     printf("own: %d %d, foreign: %d, actions: %d %d\n", own[SIGPROF], own[SIGURG], foreign,

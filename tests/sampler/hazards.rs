@@ -21,6 +21,66 @@ fn waits_signals_timers_descriptors_and_exec_are_undisturbed() {
     }
 }
 
+/// Runs a program that checks itself, alone and sampled, and returns the samples of its first process.
+fn same_when_sampled(scratch: &Scratch, rate: u32, last_line: &str) -> Samples {
+    let original = scratch.command("./app").succeed();
+    assert!(original.stdout.ends_with(last_line), "{original}");
+    let sampled = app(scratch, rate).env("ROCPROFSYS_PROFILE", "off").run();
+    sampled.assert_same_behaviour(&original);
+    let mut processes = Samples::of_each_process(scratch).into_iter();
+    let first = processes.find(|it| it.recording.process().pid == sampled.pid as u32).unwrap();
+    scratch.remove_outputs();
+    first
+}
+
+#[test]
+fn the_programs_own_sigurg_waits_while_it_is_blocked_and_sampling_goes_on() {
+    let scratch = built("own_sigurg");
+    for rate in [1000, 20_000] {
+        let samples = same_when_sampled(&scratch, rate, "done\n");
+        for function in ["while_pending", "after_passing_it_on", "after_signalfd"] {
+            samples.assert_whole(&format!("main > {function}"));
+        }
+    }
+}
+
+#[test]
+fn masks_that_hold_sigurg_are_kept_and_stop_no_samples() {
+    let samples = same_when_sampled(&built("masks"), 2000, "done\n");
+    for function in ["in_full_handler", "in_own_handler", "after_jump", "in_context"] {
+        assert!(samples.cpu_ms(function) > 0.0, "no {function}");
+    }
+    samples.assert_whole("in_masked_thread");
+}
+
+#[test]
+fn a_new_program_inherits_that_sigurg_is_blocked_ignored_or_pending() {
+    let scratch = built("inheriting");
+    // A static program shows the kernel's state, and a sampled one must show the same.
+    for flags in ["-static", ""] {
+        scratch.compile(&format!("gcc -DHEIR {flags}"), "sampler/inheriting.c", "heir");
+        let original = scratch.command("./app").succeed();
+        assert!(original.stdout.ends_with("exec: blocked 1 0, ignored 1, pending 1 0\n"));
+        app(&scratch, 300).env("ROCPROFSYS_PROFILE", "off").run().assert_same_behaviour(&original);
+        scratch.remove_outputs();
+    }
+}
+
+#[test]
+fn threads_that_start_in_a_library_named_like_rocms_are_left_out() {
+    let scratch = Scratch::new();
+    scratch.compile("gcc -O1 -pthread", "sampler/left_out.c", "app");
+    for (library, expected) in [("libhsa-runtime64.so.1", &[1][..]), ("libother.so", &[1, 2])] {
+        scratch.compile("gcc -O1 -pthread -shared -fPIC -DLIBRARY", "sampler/left_out.c", library);
+        app(&scratch, 1000).arg(format!("./{library}")).succeed();
+        let samples = Samples::of(&scratch);
+        assert_eq!(samples.threads_in("in_library"), expected[..expected.len() - 1]);
+        assert_eq!(samples.threads_in("in_program"), expected[expected.len() - 1..]);
+        assert_eq!(samples.notes.matches("Samples of thread").count(), 0);
+        scratch.remove_outputs();
+    }
+}
+
 #[test]
 fn samples_survive_an_immediate_exit_a_signal_and_a_kill() {
     let scratch = built("waiting");

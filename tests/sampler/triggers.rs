@@ -6,7 +6,7 @@ use rocprof_sys_recording::samples::Trigger;
 use crate::samples::Samples;
 use crate::{COMPILER, app, built, sampling};
 
-const NO_PERF: &str = "perf_event_open is not allowed";
+const NO_PERF: &str = "no overflow samples";
 
 fn assert_split(samples: &Samples) {
     for (function, expected_ms) in [("half", 500.0), ("three_tenths", 300.0), ("fifth", 200.0)] {
@@ -72,7 +72,7 @@ fn a_counter_overflows_where_its_events_happen() {
     let command = command.env("ROCPROFSYS_SAMPLING_OVERFLOW_EVENT", "page-faults");
     let run = command.env("ROCPROFSYS_SAMPLING_OVERFLOW_FREQ", "100").succeed();
     let samples = Samples::of(&scratch);
-    if !samples.notes.contains("no overflow samples") && !run.stderr.contains(NO_PERF) {
+    if !samples.notes.contains(NO_PERF) && !run.stderr.contains(NO_PERF) {
         samples.assert_whole("main > touch");
         assert!(samples.all.iter().all(|sample| sample.trigger == Trigger::Overflow));
         assert!(samples.all.len() <= samples.under("touch").count() + 3);

@@ -9,6 +9,7 @@ use rustix::io::Errno;
 
 use super::{before, successor};
 use crate::process::Process;
+use crate::sampling::carrier;
 use crate::{ending, helper, local, names, shelter};
 
 before! { HOOKS:
@@ -66,8 +67,13 @@ fn suspend_holding(cause: EndCause, signal: c_int, holds_threads: bool) {
 /// To stop a thread ends its sleep with `EINTR`, which it would see after a failed `exec`. So the
 /// others are stopped only for one that looks set to succeed.
 fn before_exec(looks_runnable: impl FnOnce() -> bool) {
-    let holds_threads = shelter::run(|| Process::existing().is_some() && looks_runnable());
-    suspend_holding(EndCause::Exec, 0, holds_threads == Some(true));
+    let hides_signals = carrier::hides_anything();
+    let will_run =
+        shelter::run(|| (hides_signals || Process::existing().is_some()) && looks_runnable());
+    suspend_holding(EndCause::Exec, 0, will_run == Some(true));
+    if hides_signals && will_run == Some(true) {
+        carrier::reveal_all();
+    }
 }
 
 extern "C" fn before_daemon() {

@@ -20,11 +20,19 @@ const DT_RELA: u64 = 7;
 const DT_RELASZ: u64 = 8;
 const DT_JMPREL: u64 = 23;
 const DT_GNU_HASH: u64 = 0x6fff_fef5;
+const DT_VERSYM: u64 = 0x6fff_fff0;
+const DT_VERNEED: u64 = 0x6fff_fffe;
 const DT_RELACOUNT: u64 = 0x6fff_fff9;
 const R_X86_64_64: u32 = 1;
 const R_X86_64_GLOB_DAT: u32 = 6;
 const R_X86_64_JUMP_SLOT: u32 = 7;
 const STT_FUNC: u8 = 2;
+/// In a symbol's version: it is not the default one of its name.
+const HIDDEN_VERSION: u16 = 0x8000;
+/// The hash of the name `GLIBC_2.2.5`.
+const FIRST_VERSION: u32 = 0x0969_1a75;
+/// Their first versions behave differently, so calls of those are left alone.
+const CHANGED_SINCE: [&CStr; 3] = [c"posix_spawn", c"posix_spawnp", c"pthread_kill"];
 
 /// A function of libc and what runs in its place.
 pub(super) struct Hook {
@@ -39,6 +47,8 @@ struct Dynamic {
     strings: usize,
     symbols: usize,
     hash: usize,
+    versions: usize,
+    needed_versions: usize,
     /// Without the leading relative relocations, which name no symbol.
     data_relocations: &'static [Elf64_Rela],
     call_relocations: &'static [Elf64_Rela],
@@ -73,6 +83,8 @@ impl Dynamic {
             strings: address(DT_STRTAB),
             symbols: address(DT_SYMTAB),
             hash: address(DT_GNU_HASH),
+            versions: address(DT_VERSYM),
+            needed_versions: address(DT_VERNEED),
             data_relocations: relocations(DT_RELA, DT_RELASZ).get(value(DT_RELACOUNT)..)?,
             call_relocations: relocations(DT_JMPREL, DT_PLTRELSZ),
         };
@@ -82,6 +94,26 @@ impl Dynamic {
     fn symbol(&self, index: u32) -> &Elf64_Sym {
         // SAFETY: indices come from the module's own relocations and hash table.
         unsafe { &*(self.symbols as *const Elf64_Sym).add(index as usize) }
+    }
+
+    fn version(&self, index: u32) -> u16 {
+        let versions = self.versions as *const u16;
+        // SAFETY: the table has an entry for each symbol.
+        if versions.is_null() { 0 } else { unsafe { versions.add(index as usize).read() } }
+    }
+
+    /// The hash of the name of the version that an undefined symbol asks for.
+    fn needed_version(&self, index: u32) -> Option<u32> {
+        // SAFETY: the offsets are those of `Elf64_Verneed` and `Elf64_Vernaux`, and follow their links.
+        let word = |entry: usize, offset| unsafe { ((entry + offset) as *const u32).read() };
+        let chain = |first: usize| {
+            std::iter::successors(Some(first).filter(|&it| it != 0), move |&entry| {
+                Some(entry + word(entry, 12) as usize).filter(|&next| next != entry)
+            })
+        };
+        let wanted = u32::from(self.version(index) & !HIDDEN_VERSION);
+        let mut all = chain(self.needed_versions).flat_map(|it| chain(it + word(it, 8) as usize));
+        all.find(|&entry| word(entry, 4) >> 16 == wanted).map(|entry| word(entry, 0))
     }
 
     fn is_named(&self, symbol: &Elf64_Sym, name: &CStr) -> bool {
@@ -106,7 +138,8 @@ impl Dynamic {
         while index >= first_symbol.max(1) {
             let chained = word(buckets + bucket_count + index - first_symbol);
             let symbol = self.symbol(index);
-            if chained | 1 == hash | 1 && symbol.st_shndx != 0 && self.is_named(symbol, name) {
+            let is_default = symbol.st_shndx != 0 && self.version(index) & HIDDEN_VERSION == 0;
+            if chained | 1 == hash | 1 && is_default && self.is_named(symbol, name) {
                 return Some(symbol);
             }
             if chained & 1 == 1 {
@@ -168,7 +201,11 @@ pub(super) fn patch(image: &Image, hooks: &[&Hook]) {
         let slot = unsafe { AtomicUsize::from_ptr(slot as *mut usize) };
         let target = slot.load(Ordering::Relaxed);
         let is_unbound = kind == R_X86_64_JUMP_SLOT && image.contains(target);
-        if target == original || is_unbound {
+        let is_outdated = || {
+            CHANGED_SINCE.contains(&hook.name)
+                && dynamic.needed_version(index) == Some(FIRST_VERSION)
+        };
+        if target == original || is_unbound && !is_outdated() {
             patches.push((slot, hook.replacement as usize));
         }
     }

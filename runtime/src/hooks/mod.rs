@@ -8,6 +8,7 @@ mod fork;
 mod got;
 mod privileges;
 mod sampling;
+mod signal_waits;
 mod signals;
 mod successor;
 pub(crate) mod vfork;
@@ -57,7 +58,7 @@ fn all(session: &Session) -> Vec<&'static Hook> {
     let signals = if session.settings.enable_signal_handler { signals::HOOKS } else { &[] };
     let others =
         [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS, signals];
-    sampling::hooks().into_iter().chain(others).flatten().collect()
+    sampling::hooks().chain(others).flatten().collect()
 }
 
 /// How many images are patched, which holds for as long as none was unloaded since.

@@ -2,27 +2,29 @@
 //! unblocked and handled while the program sees what it has set.
 
 use std::ffi::{CStr, c_int};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use libc::sigset_t;
 
 use super::got::Hook;
+use super::{signal_waits, vfork};
 use crate::sampling::births::{self, Routine};
+use crate::sampling::carrier::{self, BOTH, CARRIER, MARK};
 use crate::sampling::handler::{self, SIGNAL};
 use crate::signal::{self, Action};
-use crate::{local, sampling, session};
+use crate::{sampling, session};
 
 /// Defines a list of hooks, each of which passes the next function of its name, and then its own
 /// arguments, to a function. All of them are integers or pointers.
 macro_rules! instead {
     ($list:ident: $($name:literal => $function:ident($($argument:ident),*),)*) => {
-        static $list: &[Hook] = &[$({
+        pub(super) static $list: &[Hook] = &[$({
             static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
-            unsafe extern "C" fn replacement($($argument: usize),*) -> usize {
+            unsafe extern "C-unwind" fn replacement($($argument: usize),*) -> usize {
                 // SAFETY: a slot is patched only once the original is known, and the function has its
                 // signature.
                 unsafe {
-                    let next = std::mem::transmute::<usize, Next>(next($name, &ORIGINAL));
+                    let next = Next::of($name, &ORIGINAL);
                     $function(next, $($argument as _),*) as usize
                 }
             }
@@ -34,9 +36,54 @@ macro_rules! instead {
         },)*];
     };
 }
+pub(super) use instead;
 
-/// A function may ignore the later arguments.
-type Next = unsafe extern "C" fn(usize, usize, usize, usize) -> usize;
+/// The function that a hook goes on to.
+#[derive(Clone, Copy)]
+pub(super) struct Next(usize);
+
+impl Next {
+    pub(super) fn of(name: &CStr, original: &AtomicUsize) -> Self {
+        let has_others = session::current().is_some_and(|it| it.settings.enable_signal_handler);
+        let other = super::signals::HOOKS.iter().find(|hook| has_others && hook.name == name);
+        Self(other.map_or(original.load(Ordering::Relaxed), |hook| hook.replacement as usize))
+    }
+
+    /// The original of another hook; None if libc has none.
+    pub(super) fn named(name: &CStr, hooks: &[Hook]) -> Option<Self> {
+        let hook = hooks.iter().find(|hook| hook.name == name)?;
+        Some(Self(hook.original.load(Ordering::Relaxed))).filter(|next| next.0 != 0)
+    }
+
+    /// A thread may be cancelled in the call.
+    ///
+    /// # Safety
+    /// These are the function's arguments.
+    pub(super) unsafe fn call<const COUNT: usize>(self, arguments: [usize; COUNT]) -> usize {
+        type Function =
+            unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> usize;
+        let [a, b, c, d, e, f] = std::array::from_fn(|at| arguments.get(at).copied().unwrap_or(0));
+        // SAFETY: as the caller promises. A function may ignore the later arguments.
+        unsafe { std::mem::transmute::<usize, Function>(self.0)(a, b, c, d, e, f) }
+    }
+}
+
+/// A `sigset_t`. The kernel's set is the first word, and libc uses no other.
+#[repr(C)]
+pub(super) struct Set(pub(super) u64, [u64; size_of::<sigset_t>() / 8 - 1]);
+
+impl Set {
+    pub(super) fn new(set: u64) -> Self {
+        Self(set, Default::default())
+    }
+}
+
+pub(super) fn address<T>(pointer: *const T) -> usize {
+    pointer.expose_provenance()
+}
+
+/// The `sa_mask` that the program last gave to each signal.
+static HANDLER_MASKS: [AtomicU64; 65] = [const { AtomicU64::new(0) }; 65];
 
 instead! { THREADS:
     c"pthread_create" => create_thread(thread, attributes, function, argument),
@@ -49,22 +96,22 @@ instead! { SIGNALS:
     c"__sigaction" => change_action(signal, new, old),
     c"signal" => set_lasting_handler(signal, handler),
     c"bsd_signal" => set_lasting_handler(signal, handler),
+    c"ssignal" => set_lasting_handler(signal, handler),
     c"sysv_signal" => set_one_shot_handler(signal, handler),
     c"__sysv_signal" => set_one_shot_handler(signal, handler),
+    c"raise" => send_to_self(signal),
+    c"pthread_kill" => send_to_thread(thread, signal),
+    c"posix_spawn" => spawn(pid, path, actions, attributes, arguments, environment),
+    c"posix_spawnp" => spawn(pid, name, actions, attributes, arguments, environment),
+    c"popen" => open_pipe(command, mode),
+    c"system" => run_command(command),
 }
 
 /// They must come before the other hooks of the same names.
-pub(super) fn hooks() -> [&'static [Hook]; 2] {
-    [
-        if sampling::is_on() { THREADS } else { &[] },
-        if sampling::takes_stacks() { SIGNALS } else { &[] },
-    ]
-}
-
-fn next(name: &CStr, original: &AtomicUsize) -> usize {
-    let has_others = session::current().is_some_and(|it| it.settings.enable_signal_handler);
-    let other = super::signals::HOOKS.iter().find(|hook| has_others && hook.name == name);
-    other.map_or(original.load(Ordering::Relaxed), |hook| hook.replacement as usize)
+pub(super) fn hooks() -> impl Iterator<Item = &'static [Hook]> {
+    let for_stacks = [SIGNALS, signal_waits::HOOKS, signal_waits::READS];
+    let threads = sampling::is_on().then_some(THREADS);
+    threads.into_iter().chain(for_stacks.into_iter().filter(|_| sampling::takes_stacks()))
 }
 
 /// # Safety
@@ -76,35 +123,35 @@ unsafe fn create_thread(
     function: usize,
     argument: usize,
 ) -> c_int {
+    carrier::believe(carrier::programs_mask());
     // SAFETY: as the caller promises.
     let create =
-        |it: Routine| unsafe { next(thread, attributes, it.function, it.argument) as c_int };
+        |it: Routine| unsafe { next.call([thread, attributes, it.function, it.argument]) as c_int };
     births::create_thread(Routine { function, argument }, create)
 }
 
 /// # Safety
 /// These are `sigprocmask` or `pthread_sigmask`, and its arguments.
-unsafe fn change_mask(next: Next, how: c_int, new: *const sigset_t, old: *mut sigset_t) -> c_int {
-    let (is_blocked, bit) = (&local::current().blocks_sample_signal, signal::bit(SIGNAL));
-    // SAFETY: as the caller promises. The kernel's set is the first word, and libc uses no other.
-    unsafe {
-        let asked = (!new.is_null()).then(|| new.cast::<u64>().read());
-        let mut passed = [0u64; size_of::<sigset_t>() / 8];
-        passed[0] = asked.unwrap_or(0) & if how == libc::SIG_UNBLOCK { !0 } else { !bit };
-        let passed = asked.map_or(0, |_| passed.as_ptr().expose_provenance());
-        let result = next(how as usize, passed, old.expose_provenance(), 0) as c_int;
-        if result == 0 {
-            if !old.is_null() && is_blocked.get() {
-                *old.cast::<u64>() |= bit;
-            }
-            match asked.map(|set| set & bit != 0) {
-                Some(is_in_set) if how == libc::SIG_SETMASK => is_blocked.set(is_in_set),
-                Some(true) => is_blocked.set(how == libc::SIG_BLOCK),
-                _ => {}
-            }
-        }
-        result
+unsafe fn change_mask(next: Next, how: c_int, new: *const u64, old: *mut u64) -> c_int {
+    // SAFETY: as the caller promises.
+    let (how, set) = unsafe { new.as_ref() }.map_or((libc::SIG_BLOCK, 0), |&set| (how, set));
+    let mut result = 0;
+    let shown = carrier::change_programs_mask(how, set, |passed| {
+        let (passed, mut before) = (Set::new(passed), Set::new(0));
+        // SAFETY: both sets are whole.
+        result = unsafe { next.call([how as usize, address(&passed), address(&raw mut before)]) };
+        (result as c_int == 0).then_some(before.0)
+    });
+    // SAFETY: as the caller promises.
+    if let (Some(shown), Some(old)) = (shown, unsafe { old.as_mut() }) {
+        *old = shown;
     }
+    result as c_int
+}
+
+fn mask_of(action: &mut libc::sigaction) -> &mut u64 {
+    // SAFETY: a signal set begins with the kernel's.
+    unsafe { &mut *(&raw mut action.sa_mask).cast() }
 }
 
 /// # Safety
@@ -115,32 +162,47 @@ unsafe fn change_action(
     new: *const libc::sigaction,
     old: *mut libc::sigaction,
 ) -> c_int {
-    // SAFETY: as the caller promises. A signal set begins with the kernel's.
-    unsafe {
-        if signal != SIGNAL {
-            return next(signal as usize, new.expose_provenance(), old.expose_provenance(), 0)
-                as c_int;
+    const UNBLOCKABLE: u64 = signal::bit(libc::SIGKILL) | signal::bit(libc::SIGSTOP);
+    // SAFETY: as the caller promises.
+    let mut new = unsafe { new.as_ref() }.copied();
+    let mask = new.as_mut().map(|new| *mask_of(new) & !UNBLOCKABLE);
+    if handler::is_taken(signal) {
+        let before = handler::programs_action(signal);
+        if let Some((new, mask)) = new.zip(mask) {
+            let (handler, flags) = (new.sa_sigaction, new.sa_flags.cast_unsigned().into());
+            handler::set_programs_action(signal, Action { handler, flags, restorer: 0, mask });
         }
-        let before = handler::programs_action();
-        if let Some(new) = new.as_ref() {
-            let (flags, mask) = (
-                new.sa_flags.cast_unsigned().into(),
-                (&raw const new.sa_mask).cast::<u64>().read(),
-            );
-            handler::set_programs_action(Action {
-                handler: new.sa_sigaction,
-                flags,
-                restorer: 0,
-                mask,
-            });
-        }
-        if let Some(old) = old.as_mut() {
+        // SAFETY: as the caller promises.
+        if let Some(old) = unsafe { old.as_mut() } {
             (old.sa_sigaction, old.sa_flags, old.sa_restorer) =
                 (before.handler, before.flags as c_int, None);
-            (&raw mut old.sa_mask).cast::<u64>().write(before.mask);
+            *mask_of(old) = before.mask;
+        }
+        return 0;
+    }
+    let kept = HANDLER_MASKS.get(signal as usize);
+    let before = kept.map_or(0, |kept| kept.load(Ordering::Relaxed));
+    if let Some((new, mask)) = new.as_mut().zip(mask) {
+        *mask_of(new) = carrier::for_handler(mask, new.sa_flags);
+    }
+    let passed = new.as_ref().map_or(0, |new| address(new));
+    // SAFETY: as the caller promises.
+    let result = unsafe { next.call([signal as usize, passed, address(old)]) } as c_int;
+    if result == 0 {
+        // SAFETY: as the caller promises.
+        if let Some(old) = unsafe { old.as_mut() }
+            && carrier::for_handler(before, old.sa_flags) == *mask_of(old)
+        {
+            *mask_of(old) = before;
+        }
+        if let Some((kept, mask)) = kept.zip(mask)
+            && (mask | before) & BOTH != 0
+            && !vfork::is_child()
+        {
+            kept.store(mask, Ordering::Relaxed);
         }
     }
-    0
+    result
 }
 
 /// # Safety
@@ -148,7 +210,7 @@ unsafe fn change_action(
 unsafe fn set_lasting_handler(next: Next, signal: c_int, handler: usize) -> usize {
     // SAFETY: as the caller promises.
     set_handler(signal, handler, libc::SA_RESTART)
-        .unwrap_or_else(|| unsafe { next(signal as usize, handler, 0, 0) })
+        .unwrap_or_else(|| unsafe { next.call([signal as usize, handler]) })
 }
 
 /// # Safety
@@ -156,15 +218,85 @@ unsafe fn set_lasting_handler(next: Next, signal: c_int, handler: usize) -> usiz
 unsafe fn set_one_shot_handler(next: Next, signal: c_int, handler: usize) -> usize {
     let old = set_handler(signal, handler, libc::SA_RESETHAND | libc::SA_NODEFER);
     // SAFETY: as the caller promises.
-    old.unwrap_or_else(|| unsafe { next(signal as usize, handler, 0, 0) })
+    old.unwrap_or_else(|| unsafe { next.call([signal as usize, handler]) })
 }
 
 /// Returns the old handler; None if this is no business of the sampler's.
 fn set_handler(signal: c_int, handler: usize, flags: c_int) -> Option<usize> {
-    (signal == SIGNAL && handler != libc::SIG_ERR).then(|| {
-        let old = handler::programs_action().handler;
+    (handler::is_taken(signal) && handler != libc::SIG_ERR).then(|| {
+        let old = handler::programs_action(signal).handler;
         let flags = flags.cast_unsigned().into();
-        handler::set_programs_action(Action { handler, flags, ..Action::default() });
+        handler::set_programs_action(signal, Action { handler, flags, ..Action::default() });
         old
     })
+}
+
+/// The kernel could merge a `SIGURG` for one thread with a sample's, so the carrier goes in its place.
+/// False if that was not sent.
+///
+/// # Safety
+/// `thread` is a `pthread_t`.
+unsafe fn send_carrier(thread: usize, signal: c_int) -> bool {
+    let value = libc::sigval { sival_ptr: std::ptr::without_provenance_mut(MARK as usize) };
+    signal == SIGNAL
+        && [SIGNAL, CARRIER].into_iter().all(handler::is_installed)
+        && !vfork::is_child()
+        // SAFETY: as the caller promises.
+        && unsafe { libc::pthread_sigqueue(thread as _, CARRIER, value) } == 0
+}
+
+/// # Safety
+/// These are `raise` and its argument.
+unsafe fn send_to_self(next: Next, signal: c_int) -> usize {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let is_sent = send_carrier(libc::pthread_self() as usize, signal);
+        if is_sent { 0 } else { next.call([signal as usize]) }
+    }
+}
+
+/// # Safety
+/// These are `pthread_kill` and its arguments.
+unsafe fn send_to_thread(next: Next, thread: usize, signal: c_int) -> usize {
+    // SAFETY: as the caller promises.
+    unsafe { if send_carrier(thread, signal) { 0 } else { next.call([thread, signal as usize]) } }
+}
+
+/// Has the child that `start` makes inherit the program's own mask.
+fn with_programs_mask(start: impl FnOnce() -> usize) -> usize {
+    let mask = carrier::reveal_mask();
+    let result = start();
+    signal::change_mask(libc::SIG_SETMASK, mask);
+    result
+}
+
+/// The same, and what it ignores. No thread is sampled while the signal is ignored.
+fn with_programs_signals(start: impl FnOnce() -> usize) -> usize {
+    let is_ignoring = handler::reveal_ignoring();
+    let result = with_programs_mask(start);
+    if is_ignoring {
+        handler::install_ours();
+    }
+    result
+}
+
+/// # Safety
+/// These are `posix_spawn` or `posix_spawnp`, and its arguments.
+unsafe fn spawn(next: Next, a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> usize {
+    // SAFETY: as the caller promises.
+    with_programs_signals(|| unsafe { next.call([a, b, c, d, e, f]) })
+}
+
+/// # Safety
+/// These are `popen` and its arguments.
+unsafe fn open_pipe(next: Next, command: usize, mode: usize) -> usize {
+    // SAFETY: as the caller promises.
+    with_programs_signals(|| unsafe { next.call([command, mode]) })
+}
+
+/// # Safety
+/// These are `system` and its argument.
+unsafe fn run_command(next: Next, command: usize) -> usize {
+    // SAFETY: as the caller promises.
+    with_programs_mask(|| unsafe { next.call([command]) })
 }

@@ -102,7 +102,7 @@ struct Birth {
     routine: Routine,
     /// None for a thread that is left out.
     index: Option<u32>,
-    blocks_signal: bool,
+    believed_mask: u64,
 }
 
 /// Has `create` start a thread that reports to the sampler before it runs `routine`.
@@ -113,8 +113,8 @@ pub(crate) fn create_thread(routine: Routine, create: impl FnOnce(Routine) -> c_
         let is_rocms =
             name.is_some_and(|name| ROCM_LIBRARIES.iter().any(|it| name.starts_with(it)));
         let index = (!is_rocms).then(|| process.threads.lock().new_index());
-        let blocks_signal = local::current().blocks_sample_signal.get();
-        Some(Box::into_raw(Box::new(Birth { routine, index, blocks_signal })))
+        let believed_mask = local::current().believed_mask.get();
+        Some(Box::into_raw(Box::new(Birth { routine, index, believed_mask })))
     });
     let Some(birth) = birth.flatten() else { return create(routine) };
     let function = (trampoline as *const ()).addr();
@@ -146,8 +146,8 @@ unsafe extern "C" fn trampoline() {
 /// `birth` is a box that nothing else uses.
 unsafe extern "C" fn begin(birth: *mut Birth) -> Routine {
     // SAFETY: as the caller promises.
-    let Birth { routine, index, blocks_signal } = unsafe { birth.read() };
-    local::current().blocks_sample_signal.set(blocks_signal);
+    let Birth { routine, index, believed_mask } = unsafe { birth.read() };
+    local::current().believed_mask.set(believed_mask);
     shelter::run(|| {
         // SAFETY: as above.
         drop(unsafe { Box::from_raw(birth) });

@@ -1,4 +1,4 @@
-//! The signal handler, and the action that the program believes the signal to have.
+//! The signal handler, and the actions that the program believes the signal and its [`carrier`] to have.
 //!
 //! The signal is `SIGURG`. Few programs use it, it does not queue up, and by default it is ignored, so
 //! one that is pending across an `exec`, or comes after a program has reset all actions, does nothing.
@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use libc::{SIG_DFL, SIG_IGN, siginfo_t, ucontext_t};
 
+use super::carrier::{self, CARRIER, CARRIER_BIT};
 use super::sampled::Cause;
 use super::sources::{BIRTH, TICK};
 use super::unwind::Registers;
 use super::{Sampler, births};
-use crate::signal::{self, Action};
+use crate::signal::{Action, change_mask};
 use crate::{hooks, local, shelter, threads};
 
 pub(crate) const SIGNAL: c_int = libc::SIGURG;
@@ -20,54 +21,111 @@ pub(crate) const SIGNAL: c_int = libc::SIGURG;
 /// The `si_code` of an event that has overflowed.
 const POLL_IN: c_int = 1;
 
-static PROGRAMS_HANDLER: AtomicUsize = AtomicUsize::new(SIG_DFL);
-static PROGRAMS_FLAGS: AtomicU64 = AtomicU64::new(0);
-static PROGRAMS_MASK: AtomicU64 = AtomicU64::new(0);
+struct ProgramsAction {
+    handler: AtomicUsize,
+    flags: AtomicU64,
+    mask: AtomicU64,
+}
+
+/// That of the signal, and that of the carrier.
+// SAFETY: zero is a valid value of every field.
+static ACTIONS: [ProgramsAction; 2] = unsafe { std::mem::zeroed() };
+
+/// Whether the program's action for this signal is kept here, and not in the kernel.
+pub(crate) fn is_taken(number: c_int) -> bool {
+    [SIGNAL, CARRIER].contains(&number)
+}
 
 pub(super) fn install() {
-    set_programs_action(Action::of(SIGNAL));
+    [SIGNAL, CARRIER].into_iter().for_each(|number| keep(number, Action::of(number)));
+    install_ours();
 }
 
-pub(crate) fn programs_action() -> Action {
+pub(crate) fn programs_action(number: c_int) -> Action {
+    let kept = &ACTIONS[usize::from(number == CARRIER)];
     Action {
-        handler: PROGRAMS_HANDLER.load(Ordering::Acquire),
-        flags: PROGRAMS_FLAGS.load(Ordering::Relaxed),
+        handler: kept.handler.load(Ordering::Acquire),
+        flags: kept.flags.load(Ordering::Relaxed),
         restorer: 0,
-        mask: PROGRAMS_MASK.load(Ordering::Relaxed),
+        mask: kept.mask.load(Ordering::Relaxed),
     }
 }
 
-pub(crate) fn set_programs_action(action: Action) {
+fn keep(number: c_int, action: Action) {
+    let kept = &ACTIONS[usize::from(number == CARRIER)];
+    kept.flags.store(action.flags, Ordering::Relaxed);
+    kept.mask.store(action.mask, Ordering::Relaxed);
+    kept.handler.store(action.handler, Ordering::Release);
+}
+
+fn is_handled(action: &Action) -> bool {
+    ![SIG_DFL, SIG_IGN].contains(&action.handler)
+}
+
+pub(crate) fn set_programs_action(number: c_int, action: Action) {
     // Such a child shares these variables with its parent, and is about to `exec`.
     if hooks::vfork::is_child() {
+        let handler = if action.handler == SIG_IGN { SIG_IGN } else { SIG_DFL };
+        Action { handler, ..Action::default() }.install(number);
         return;
     }
-    PROGRAMS_FLAGS.store(action.flags, Ordering::Relaxed);
-    PROGRAMS_MASK.store(action.mask, Ordering::Relaxed);
-    PROGRAMS_HANDLER.store(action.handler, Ordering::Release);
-    let flags = match action.handler {
-        SIG_DFL | SIG_IGN => libc::SA_RESTART,
-        _ => action.flags as c_int & (libc::SA_RESTART | libc::SA_ONSTACK),
+    keep(number, action);
+    if number == SIGNAL && !is_handled(&action) {
+        // That discards what is pending.
+        Action { handler: SIG_IGN, ..Action::default() }.install(CARRIER);
+    }
+    install_ours();
+}
+
+pub(crate) fn install_ours() {
+    let install = |number, handler: *const (), deciding: &[c_int]| {
+        let programs = deciding.iter().map(|&it| programs_action(it)).find(is_handled);
+        let flags = programs.map_or(libc::SA_RESTART, |it| it.flags as c_int);
+        let flags = flags & (libc::SA_RESTART | libc::SA_ONSTACK) | libc::SA_SIGINFO;
+        Action::calling(handler.addr(), flags).install(number);
     };
-    Action::calling((on_signal as *const ()).addr(), flags | libc::SA_SIGINFO).install(SIGNAL);
+    install(CARRIER, on_carrier as *const (), &[SIGNAL, CARRIER]);
+    install(SIGNAL, on_signal as *const (), &[SIGNAL]);
+}
+
+/// False if the program has set the action in a way that no hook sees.
+pub(crate) fn is_installed(number: c_int) -> bool {
+    let ours = if number == SIGNAL { on_signal as *const () } else { on_carrier as *const () };
+    Action::of(number).handler == ours.addr()
+}
+
+fn secretly_ignored() -> impl Iterator<Item = c_int> {
+    let is_ignored = |&number: &c_int| programs_action(number).handler == SIG_IGN;
+    [SIGNAL, CARRIER].into_iter().filter(is_ignored).filter(|&number| is_installed(number))
+}
+
+pub(super) fn hides_ignoring() -> bool {
+    secretly_ignored().next().is_some()
+}
+
+/// Has the kernel ignore what the program does, for another program to inherit. False if that is nothing.
+pub(crate) fn reveal_ignoring() -> bool {
+    let ignore = Action { handler: SIG_IGN, ..Action::default() };
+    secretly_ignored().fold(false, |_, number| {
+        ignore.install(number);
+        true
+    })
 }
 
 /// Lets the signal through to the calling thread, which is outside the shelter. If the signal was
 /// blocked, the program goes on seeing that.
 pub(crate) fn let_through() {
     if super::takes_stacks() {
-        let old = change_mask(libc::SIG_UNBLOCK, signal::bit(SIGNAL));
-        if old & signal::bit(SIGNAL) != 0 {
-            local::current().blocks_sample_signal.set(true);
-        }
+        carrier::adopt_mask();
     }
 }
 
-fn change_mask(how: c_int, set: u64) -> u64 {
-    let mut old = 0;
-    // SAFETY: the call reads one set and writes the other.
-    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, how, &raw const set, &raw mut old, 8usize) };
-    old
+/// Whether the sampler's own sources have raised this signal.
+pub(crate) fn is_ours(info: &siginfo_t) -> bool {
+    // SAFETY: the kernel fills in the whole structure.
+    let value = unsafe { info.si_value().sival_ptr.addr() };
+    info.si_signo == SIGNAL
+        && matches!((info.si_code, value), (libc::SI_TIMER, TICK | BIRTH) | (POLL_IN, _))
 }
 
 extern "C-unwind" fn on_signal(_: c_int, info: &siginfo_t, context: *mut ucontext_t) {
@@ -78,7 +136,7 @@ extern "C-unwind" fn on_signal(_: c_int, info: &siginfo_t, context: *mut ucontex
         (libc::SI_TIMER, TICK) => Cause::Timer,
         (POLL_IN, descriptor) => Cause::Event(descriptor as i32),
         (libc::SI_TIMER, BIRTH) => return births::start_child(),
-        _ => return forward(info, context),
+        _ => return on_programs_signal(info, context),
     };
     // For its stack, and so that a call of the program's own `memcpy` is no event. It takes no lock.
     shelter::run_in_handler(|| {
@@ -90,24 +148,51 @@ extern "C-unwind" fn on_signal(_: c_int, info: &siginfo_t, context: *mut ucontex
     });
 }
 
-/// Does what the kernel would have done with a signal that is the program's own.
+fn on_programs_signal(info: &siginfo_t, context: *mut ucontext_t) {
+    // SAFETY: the kernel passed the context.
+    let result = unsafe { (*context).uc_mcontext.gregs[libc::REG_RAX as usize] };
+    // In a call such as `sigsuspend`, the context has the mask from before the call.
+    let ends_wait =
+        local::current().awaits_sample_signal.get() && result == -i64::from(libc::EINTR);
+    if interrupted_mask(context) & CARRIER_BIT == 0 || ends_wait {
+        forward(info, context);
+    } else {
+        shelter::run(|| carrier::hold(info));
+    }
+}
+
+extern "C-unwind" fn on_carrier(_: c_int, info: &mut siginfo_t, context: *mut ucontext_t) {
+    carrier::unwrap(info);
+    if info.si_signo == CARRIER && programs_action(CARRIER).handler == SIG_DFL {
+        Action::default().install(CARRIER);
+        return carrier::send_again(info);
+    }
+    forward(info, context);
+}
+
+fn interrupted_mask(context: *mut ucontext_t) -> u64 {
+    // SAFETY: the kernel passed the context, and a signal set begins with the kernel's.
+    unsafe { (&raw const (*context).uc_sigmask).cast::<u64>().read() }
+}
+
+/// Does what the kernel would have done with a signal that is the program's own, and not blocked.
 fn forward(info: &siginfo_t, context: *mut ucontext_t) {
-    let action = programs_action();
-    if [SIG_DFL, SIG_IGN].contains(&action.handler) {
+    let (number, action) = (info.si_signo, programs_action(info.si_signo));
+    if !is_handled(&action) {
         return;
     }
     let flags = action.flags as c_int;
     if flags & libc::SA_RESETHAND != 0 {
-        set_programs_action(Action { handler: SIG_DFL, ..action });
+        keep(number, Action { handler: SIG_DFL, ..action });
     }
-    let own = if flags & libc::SA_NODEFER == 0 { signal::bit(SIGNAL) } else { 0 };
-    // SAFETY: a signal set begins with the kernel's. The program installed this address, and a handler
-    // may ignore the later arguments.
-    unsafe {
-        let interrupted = (&raw const (*context).uc_sigmask).cast::<u64>().read();
-        change_mask(libc::SIG_SETMASK, interrupted | action.mask | own);
-        let handler: extern "C-unwind" fn(c_int, &siginfo_t, *mut c_void) =
-            std::mem::transmute(action.handler);
-        handler(SIGNAL, info, context.cast());
-    }
+    let own = if flags & libc::SA_NODEFER == 0 { crate::signal::bit(number) } else { 0 };
+    let added = carrier::for_handler(action.mask | own, flags);
+    change_mask(libc::SIG_SETMASK, interrupted_mask(context) & !CARRIER_BIT | added);
+    let local = local::current();
+    let was_awaited = local.awaits_sample_signal.replace(false);
+    // SAFETY: the program installed this address, and a handler may ignore the later arguments.
+    let handler: extern "C-unwind" fn(c_int, &siginfo_t, *mut c_void) =
+        unsafe { std::mem::transmute(action.handler) };
+    handler(number, info, context.cast());
+    local.awaits_sample_signal.set(was_awaited);
 }

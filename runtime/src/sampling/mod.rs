@@ -9,6 +9,7 @@
 
 pub(crate) mod births;
 mod blocked;
+pub(crate) mod carrier;
 pub(crate) mod handler;
 mod ledger;
 pub(crate) mod libraries;

@@ -7,7 +7,7 @@ use rocprof_sys_recording::samples::{Sample, Trigger};
 use rustix::io::Errno;
 
 use super::Sampler;
-use super::sources::explain;
+use super::sources::{TASK_CLOCK, explain};
 use crate::clock;
 use crate::console::describe;
 
@@ -53,12 +53,12 @@ impl Problem {
             Self::NoFineClock(error) if plan.timers_interrupt => format!(
                 "Sampling used a CPU timer, which fires at most {tick_rate} times a second and on \
                  this kernel can interrupt a system call, because {}.",
-                explain(error)
+                explain(TASK_CLOCK, error)
             ),
             Self::NoFineClock(error) => format!(
                 "Running threads were sampled at most {tick_rate} times a second, at the kernel's \
                  tick, because {}.",
-                explain(error)
+                explain(TASK_CLOCK, error)
             ),
             Self::NoTimer(error) => format!(
                 "A thread got no CPU timer ({}), so samples of it are missing; see `ulimit -i`.",
@@ -67,7 +67,7 @@ impl Problem {
             Self::NoCounter(error) => format!(
                 "There are no overflow samples of {}, because {}.",
                 plan.counter.as_ref().map_or("", |counter| &counter.name),
-                explain(error)
+                explain(plan.counter.as_ref().map_or(TASK_CLOCK, |counter| counter.event), error)
             ),
             Self::NoBlockedThreads(error) => format!(
                 "Blocked threads were not sampled, because /proc/self cannot be read ({}); their \

@@ -109,17 +109,6 @@ pub(super) fn open_event(tid: u32, (kind, config): (u32, u64), pace: Pace) -> Re
 }
 
 /// Why [`open_event`] failed, and the remedy.
-pub(super) fn explain(error: Errno) -> String {
-    match error {
-        Errno::ACCESS | Errno::PERM | Errno::NOSYS => "perf_event_open is not allowed here; set \
-             kernel.perf_event_paranoid to 2 or less, or allow the call in the container"
-            .to_owned(),
-        Errno::NOENT | Errno::NODEV | Errno::OPNOTSUPP => {
-            "this machine has no such counter; rocprof-sys-avail -H lists those it has".to_owned()
-        }
-        Errno::MFILE => {
-            "there are too many threads for the descriptors; raise `ulimit -n`".to_owned()
-        }
-        _ => format!("perf_event_open failed: {}", crate::console::describe(error)),
-    }
+pub(super) fn explain((kind, _): (u32, u64), error: Errno) -> String {
+    PerfEvent::why_refused(kind, false, &std::io::Error::from_raw_os_error(error.raw_os_error()))
 }
