@@ -41,6 +41,8 @@ pub const MARK: u8 = 0xf7;
 /// Site.
 pub const STRAY_END: u8 = 0xf8;
 pub const MUTED: u8 = 0xf9;
+/// The fields of a [`crate::facts::Fact`].
+pub const FACT: u8 = 0xfa;
 pub const STOP: u8 = 0xff;
 
 /// How a call, loop or region comes to be open.

@@ -8,6 +8,7 @@
 pub mod block;
 pub mod coverage;
 mod events;
+pub mod facts;
 mod index;
 mod leaves;
 pub mod live;

@@ -79,6 +79,8 @@ pub struct Packer {
     own_stack: OwnStack,
     now: u64,
     paused: bool,
+    /// The start of a fact whose last slot is yet to come.
+    fact_prefix: Slot,
     /// The open calls are `open[1..=depth]`. Before them is a parent for all; after them is room.
     open: Vec<Open>,
     depth: usize,
@@ -114,6 +116,7 @@ impl Packer {
             own_stack,
             now,
             paused,
+            fact_prefix: Slot::default(),
             open: [&[root], calls].concat(),
             depth: calls.len(),
             open_regions: calls.iter().filter(|call| call.is_region()).count(),

@@ -69,6 +69,10 @@ pub enum Kind {
     End = 12,
     /// A function jumps into the middle of other code. The frame is at or below its stack pointer.
     Depart = 13,
+    /// See [`crate::facts`]. No field of the slot is a site, a frame or a time.
+    Fact = 14,
+    /// More of the `Fact` that follows.
+    FactPrefix = 15,
 }
 
 impl Kind {
@@ -93,8 +97,15 @@ impl Kind {
             11 => Self::Unpause,
             12 => Self::End,
             13 => Self::Depart,
+            14 => Self::Fact,
+            15 => Self::FactPrefix,
             _ => return None,
         })
+    }
+
+    /// Whether the slot's time is one.
+    pub const fn has_time(self) -> bool {
+        !matches!(self, Self::Value | Self::Fact | Self::FactPrefix)
     }
 }
 

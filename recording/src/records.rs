@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use crate::block::{HEADER_LENGTH, Header};
+use crate::facts::Communicator;
 use crate::metrics::{ProcessMetric, Reading, ThreadMetrics};
 use crate::probe::SiteId;
 use crate::samples::{MappedFile, Sampler};
@@ -106,6 +107,8 @@ choice! {
         Annotation = 3,
         /// The name of a component, whose values are read after an entry and before its exit.
         Component = 4,
+        /// A function of a library that the runtime wraps. Its calls have [`crate::facts`].
+        Wrapped = 5,
     }
 }
 
@@ -249,5 +252,6 @@ kinds! {
     ThreadMetrics = 13,
     ProcessMetric = 14,
     Reading = 15,
+    Communicator = 16,
     Recovered = 20,
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::block::SELF_CONTAINED;
 use crate::events::{self, Entry, Exit, Open, RECENT_SITES, Value};
+use crate::facts::{self, Fact};
 use crate::leaves::Leaves;
 use crate::packer::{OwnStack, Packer};
 use crate::probe::{SiteId, ValueType};
@@ -37,6 +38,9 @@ pub trait Observer {
 
     /// A value of the innermost open call, loop or region.
     fn value(&mut self, _key: SiteId, _value: Value<'_>) {}
+
+    /// What the innermost open call did, if that is a wrapped one.
+    fn fact(&mut self, _fact: Fact) {}
 
     /// A named instant.
     fn mark(&mut self, _site: SiteId, _time: u64) {}
@@ -301,6 +305,9 @@ impl Replay {
             events::UNFINISHED => self.leave(Exit::Unfinished, observer)?,
             events::MUTED => self.leave(Exit::Muted, observer)?,
             events::VALUE => self.value(take_site(bytes)?, Field::take(bytes)?, observer),
+            events::FACT => Fact::of(facts::Stored::take(bytes)?)
+                .into_iter()
+                .for_each(|fact| observer.fact(fact)),
             events::MARK => observer.mark(take_site(bytes)?, self.now),
             events::STRAY_END => observer.stray_end(take_site(bytes)?, self.now),
             _ => return None,

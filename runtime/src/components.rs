@@ -119,7 +119,8 @@ pub(crate) fn record(slots: &[Slot]) {
                 all.push(Slot { time: clock::now(), ..slot });
                 all.extend(&readings);
             }
-            Some(Kind::Value | Kind::Mark | Kind::Pause | Kind::Unpause) => all.push(slot),
+            Some(Kind::Mark | Kind::Pause | Kind::Unpause) => all.push(slot),
+            Some(kind) if !kind.has_time() => all.push(slot),
             _ => all.extend(readings.iter().chain([&slot])),
         }
     }

@@ -17,7 +17,7 @@ use rocprof_sys_recording::probe::{Kind, SiteId, Slot, frame_of};
 
 use crate::buffer::Cursor;
 use crate::clock::{self, Source};
-use crate::local::Local;
+use crate::local::{self, Local};
 use crate::{components, shelter};
 
 /// Defines a probe, given the code that reads its clock into `rdx` and may change `rax` and `rsi`.
@@ -141,4 +141,52 @@ pub(crate) fn record(kind: Kind, site: SiteId) {
     // SAFETY: this is the probe's calling convention. With no stub's push before the call, the frame
     // comes out one word higher, which is still at or below this function's return address.
     unsafe { asm!("call {}", in(reg) address(), inout("ecx") kind.tag(site) => _) };
+}
+
+/// Records a slot that the caller has filled in, by the probe's two steps. Safe in a signal handler.
+#[inline(always)]
+pub(crate) fn put(slot: Slot) {
+    while let Some(cursor) = local::current().probe_cursor.get() {
+        let (is_full, is_poisoned): (u8, u8);
+        // SAFETY: the cursor is this thread's, and unless it is negative it leads to a free slot.
+        unsafe {
+            asm!(
+                "xadd [{cursor}], {place}",
+                "sets {is_full}",
+                "js 2f",
+                "shl {place}, 16",
+                "shr {place}, 16",
+                "mov [{place} + {time}], {its_time}",
+                "mov [{place} + {frame}], {its_frame:e}",
+                "or [{place} + {tag}], {its_tag:e}",
+                "2:",
+                "sets {is_poisoned}",
+                cursor = in(reg) cursor,
+                place = inout(reg) Cursor::STEP => _,
+                its_time = in(reg) slot.time,
+                its_frame = in(reg) slot.frame,
+                its_tag = in(reg) slot.tag,
+                is_full = out(reg_byte) is_full,
+                is_poisoned = out(reg_byte) is_poisoned,
+                time = const offset_of!(Slot, time),
+                frame = const offset_of!(Slot, frame),
+                tag = const offset_of!(Slot, tag),
+                options(nostack),
+            );
+        }
+        match (is_poisoned, is_full) {
+            (0, _) => return,
+            (_, 0) => {}
+            _ => break,
+        }
+    }
+    put_slowly(slot);
+}
+
+#[cold]
+#[inline(never)]
+fn put_slowly(slot: Slot) {
+    if !local::current().is_inside.get() {
+        shelter::run(|| components::record(&[slot]));
+    }
 }

@@ -8,7 +8,7 @@ use rocprof_sys_recording::{Packer, Watcher};
 use rocprof_sys_settings::Settings;
 
 use crate::api::switches;
-use crate::windows;
+use crate::{modules, windows};
 
 /// The state of one thread.
 pub(crate) struct Sieve {
@@ -51,7 +51,7 @@ impl Sieve {
             match Kind::of(slot.tag) {
                 Some(Kind::Pause) => self.is_stopped = true,
                 Some(Kind::Unpause) => self.is_stopped = false,
-                Some(Kind::Value) => continue,
+                Some(kind) if !kind.has_time() => continue,
                 Some(Kind::Leave)
                     if self.is_stopped && before.tag == Kind::Enter.tag(slot.site()) =>
                 {
@@ -79,7 +79,9 @@ impl<W: Watcher> Watcher for Sifting<'_, W> {
         to_skip.resize(to_skip.len().max(site as usize + 1), 0);
         let to_skip = &mut to_skip[site as usize];
         let is_due = *to_skip == 0;
-        *to_skip = if is_due { *interval } else { *to_skip } - 1;
+        // Every call of a wrapped function is kept.
+        let is_code = || *interval > 1 && modules::of_site(site).is_some();
+        *to_skip = if is_due { (*interval - 1) * u32::from(is_code()) } else { *to_skip - 1 };
         is_due && self.inner.admits(site)
     }
 

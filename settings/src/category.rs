@@ -30,6 +30,18 @@ impl Category {
     pub const USER: Self = Self(2);
     /// Instrumented functions and loops.
     pub const HOST: Self = Self(3);
+    /// Calls of the POSIX threads library.
+    pub const PTHREAD: Self = Self(29);
+    /// What Kokkos reports.
+    pub const KOKKOS: Self = Self(30);
+    /// Calls of MPI.
+    pub const MPI: Self = Self(31);
+    /// What an OpenMP run-time reports.
+    pub const OMPT: Self = Self(32);
+    /// The tracks of the bytes that were sent and received.
+    pub const COMM_DATA: Self = Self(34);
+    /// Calls of libnuma.
+    pub const NUMA: Self = Self(51);
 
     /// Every category, by number.
     pub fn all() -> impl Iterator<Item = Self> {

@@ -98,7 +98,8 @@ fn complete(recording: &mut Recording, snapshots: Vec<Snapshot>, is_running: boo
     for tail in tails.into_iter().flatten() {
         let mut packer = recording.resume_packer(tail.thread, tail.own_stack);
         if packer.sequence() == tail.sequence {
-            sites.extend(tail.slots.iter().map(Slot::site));
+            let has_site = |slot: &&Slot| Kind::of(slot.tag) != Some(Kind::Fact);
+            sites.extend(tail.slots.iter().filter(has_site).map(Slot::site));
             packed.extend_from_slice(packer.pack(&tail.slots, &mut muting));
         }
         packers.push(packer);

@@ -6,6 +6,7 @@
 
 use super::{Packer, Watcher, step};
 use crate::events::{self, Exit, NEAR_SITES, Open, RECENT_SITES, STEP_LIMIT};
+use crate::facts::Stored;
 use crate::probe::{Kind, SiteId, Slot, frame_of};
 use crate::wire::Field;
 
@@ -18,7 +19,7 @@ impl Packer {
         let site = slot.site();
         // A signal handler can come between a probe's slot and its reading of the clock.
         let time = slot.time.max(self.now);
-        if kind != Kind::Value {
+        if kind.has_time() {
             self.leave_muted(Some(slot), watcher);
         }
         match kind {
@@ -57,6 +58,14 @@ impl Packer {
             Kind::Value => {
                 self.put_with_site(events::VALUE, site, watcher);
                 (slot.frame, slot.time).put(&mut self.bytes);
+            }
+            Kind::FactPrefix => self.fact_prefix = *slot,
+            Kind::Fact => {
+                let Slot { time: extra, frame: request, .. } =
+                    std::mem::take(&mut self.fact_prefix);
+                self.bytes.push(events::FACT);
+                Stored { head: site, small: slot.frame, large: slot.time, request, extra }
+                    .put(&mut self.bytes);
             }
             Kind::Mark => {
                 self.advance_to(time);

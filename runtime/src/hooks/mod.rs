@@ -3,9 +3,10 @@
 //! to the original.
 
 mod counter;
+pub(crate) mod dynamic;
 mod exits;
 mod fork;
-mod got;
+pub(crate) mod got;
 mod privileges;
 mod sampling;
 mod signal_waits;
@@ -66,7 +67,7 @@ static PATCHED: AtomicUsize = AtomicUsize::new(0);
 static UNLOADED: AtomicU64 = AtomicU64::new(0);
 
 pub(crate) fn start(session: &Session, images: &[Image], unloaded: u64) {
-    got::find_originals(images, &all(session));
+    got::start(images, &all(session));
     patch_new(images, unloaded);
     exits::start();
     fork::start();
@@ -80,9 +81,10 @@ pub(crate) fn patch_new(images: &[Image], unloaded: u64) {
     let Some(session) = session::current() else { return };
     let patched = PATCHED.swap(images.len(), Ordering::Relaxed);
     let is_same_list = UNLOADED.swap(unloaded, Ordering::Relaxed) == unloaded;
-    let hooks = all(session);
-    let new = images.iter().skip(if is_same_list { patched } else { 0 });
-    new.filter(|image| !image.is_runtime()).for_each(|image| got::patch(image, &hooks));
+    let new = images.get(if is_same_list { patched } else { 0 }..).unwrap_or_default();
+    if !new.is_empty() {
+        got::patch(new, images, &all(session));
+    }
 }
 
 /// The `_init` of nearly every library calls this weak symbol, for the sake of `gprof`, whose own
