@@ -9,6 +9,7 @@ mod dormant;
 mod export;
 mod measure;
 mod memory;
+mod mpi;
 mod peers;
 mod rewrite;
 mod sampling;
@@ -25,7 +26,7 @@ struct Section {
     run: fn(Effort),
 }
 
-const SECTIONS: [Section; 8] = [
+const SECTIONS: [Section; 9] = [
     Section { name: "calls", about: "Every call traced and profiled", run: calls::run },
     Section { name: "export", about: "Export to Perfetto", run: export::run },
     Section { name: "start", about: "Start and exit of an empty program", run: start::run },
@@ -46,6 +47,7 @@ const SECTIONS: [Section; 8] = [
     },
     Section { name: "memory", about: "Memory of the runtime", run: memory::run },
     Section { name: "sampling", about: "Sampling at 1,000 Hz", run: sampling::run },
+    Section { name: "mpi", about: "MPI", run: mpi::run },
 ];
 
 fn main() -> ExitCode {

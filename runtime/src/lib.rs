@@ -60,5 +60,5 @@ mod thread;
 mod threads;
 mod windows;
 mod wiped;
-#[allow(dead_code)]
 mod wrapped;
+mod wrappers;

@@ -34,6 +34,8 @@ pub(crate) struct Local {
     pub(crate) awaits_sample_signal: Cell<bool>,
     /// The part of this thread's I/O that was the runtime's.
     pub(crate) own_io: Cell<Io>,
+    /// Where on the stack its innermost open call of MPI lies, or 0.
+    pub(crate) mpi_frame: Cell<usize>,
     /// Where its performance counters are, counted from 1.
     pub(crate) counter_place: Cell<usize>,
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
 use rocprof_sys_recording::block::FILE_HEADER;
@@ -39,6 +40,8 @@ pub(crate) struct Process {
     takes_events: AtomicBool,
     pub(crate) parent_pid: u32,
     pub(crate) start: u64,
+    /// With the number of ranks.
+    learnt_rank: OnceLock<(u32, u32)>,
     live_file: Lock<Result<LiveFile, Errno>>,
     /// Counts the live files. A buffer in an earlier one is replaced at its next drain.
     generation: AtomicU32,
@@ -125,6 +128,7 @@ impl Process {
             takes_events: AtomicBool::new(true),
             parent_pid: parent,
             start,
+            learnt_rank: OnceLock::new(),
             live_file: Lock::new(Err(Errno::NOENT)),
             generation: AtomicU32::new(0),
             buffer_count: AtomicUsize::new(0),
@@ -147,7 +151,22 @@ impl Process {
         let mut live_file = self.live_file.lock();
         *live_file = LiveFile::create(&self.session.live_folders, self.pid, self.start);
         self.generation.fetch_add(1, Ordering::Relaxed);
+        self.record(&live_file)
+    }
+
+    /// Takes MPI's word for the rank, if the launcher left none.
+    pub(crate) fn learn_rank(&self, rank: u32, count: u32) {
+        if self.session.record.rank.is_none() && self.learnt_rank.set((rank, count)).is_ok() {
+            let live_file = self.live_file.lock();
+            self.journal.lock().append_record(&self.record(&live_file));
+        }
+    }
+
+    fn record(&self, live_file: &Result<LiveFile, Errno>) -> records::Process {
+        let (rank, rank_count) = self.learnt_rank.get().copied().unzip();
         records::Process {
+            rank: rank.or(self.session.record.rank),
+            rank_count: rank_count.or(self.session.record.rank_count),
             pid: self.pid,
             parent_pid: self.parent_pid,
             start: self.start,

@@ -161,6 +161,11 @@ impl Thread {
         }
     }
 
+    /// Puts a record among the served thread's blocks, which takes no system call.
+    pub(crate) fn keep_for_process(&self, record: &impl Record) {
+        self.keep_record(&mut self.state.lock(), record);
+    }
+
     /// The served thread is exiting. Destructors that run later are still recorded.
     pub(crate) fn note_exit(&self) {
         self.push(&[Slot::new(Kind::End, 0, clock::now(), 0)]);

@@ -212,6 +212,9 @@ settings! {
             SAMPLING_OVERFLOW_FREQ sampling_overflow_freq: f64 = "-1", "Events between two samples; unless above 0, as many as give SAMPLING_FREQ";
             SAMPLING_OVERFLOW_TIDS sampling_overflow_tids: ThreadList = "", "If not empty, SAMPLING_TIDS for that counter";
         }
+        Wrappers {
+            USE_MPIP use_mpip: bool = "true", "Record the calls of MPI, with their messages, if the program has an MPI";
+        }
         Config {
             CONFIG_FILE config_file: String = "", "Config files, separated by : or ;. Empty reads ~/.rocprof-sys.cfg and ~/.rocprof-sys.json if they exist";
             STRICT_CONFIG strict_config: bool = "true", "An unknown name in a text config file is an error, not a warning";
@@ -255,7 +258,6 @@ settings! {
             INPUT_PREFIX: String = "", "The prefix of that profile";
         }
         Wrappers {
-            USE_MPIP: bool = "false", "Trace MPI calls";
             USE_OMPT: bool = "false", "Trace OpenMP through its tools interface";
             USE_KOKKOSP: bool = "false", "Trace Kokkos through its tools interface";
             KOKKOSP_PREFIX: String = "", "What Kokkos labels start with";

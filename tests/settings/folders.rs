@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rocprof_sys_harness::{Command, Profile, Scratch, open_mpi};
+use rocprof_sys_harness::{Command, Mpi, Profile, Scratch, open_mpi};
 
 use crate::{files, rewritten};
 
@@ -97,13 +97,7 @@ fn open_mpi_jobs() {
 #[test]
 fn mpich_jobs() {
     let scratch = rewritten("mpicc.mpich", "ranks.c");
-    let launcher = || {
-        scratch
-            .tool("mpirun.mpich")
-            .env("UCX_TLS", "self,posix")
-            .words("-launcher fork -hosts 127.0.0.1 -iface lo -n 3")
-    };
-    two_jobs_get_two_folders(&scratch, launcher, "PMI_RANK");
+    two_jobs_get_two_folders(&scratch, || Mpi::Mpich.launcher(&scratch, 3), "PMI_RANK");
 }
 
 #[test]

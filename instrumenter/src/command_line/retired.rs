@@ -27,7 +27,7 @@ fn not_needed() -> Vec<Arg> {
         switch("allow-overlapping", "functions that share code are instrumented where it is safe"),
         switch("parse-all-modules", ALL_LISTED),
         switch("all-functions", ALL_LISTED),
-        switch("mpi", "the runtime finds the rank by itself"),
+        switch("mpi", "the runtime finds MPI by itself; see ROCPROFSYS_USE_MPIP"),
         one("main-function", "NAME", "the runtime starts when the file is loaded").short('m'),
         many("library", "NAME", ONE_RUNTIME).short('L'),
         one("prefer", "KIND", ONE_RUNTIME),

@@ -100,7 +100,7 @@ extern "C" fn rocprofsys_init_library() {}
 #[unsafe(no_mangle)]
 extern "C" fn rocprofsys_set_instrumented(_how: c_int) {}
 
-/// The rank comes from the launcher, whether the program uses MPI or not.
+/// The runtime finds MPI by itself.
 #[unsafe(no_mangle)]
 extern "C" fn rocprofsys_set_mpi(_uses_mpi: bool, _is_attached: bool) {}
 

@@ -71,7 +71,7 @@ pub(super) fn start(images: &[Image], hooks: &[&Hook]) {
 
 /// Points the slots of the `new` images at the replacements. They must be fully relocated. Of two hooks
 /// with one name, the first gets the slot.
-pub(super) fn patch(new: &[Image], images: &[Image], hooks: &[&Hook]) {
+pub(crate) fn patch(new: &[Image], images: &[Image], hooks: &[&Hook]) {
     let scope = LazyCell::new(|| Scope::of(images));
     // Most names are ruled out by their first two bytes.
     let pair_bit = |pair: [u8; 2]| 1u128 << ((u32::from(pair[0]) * 31 + u32::from(pair[1])) % 128);

@@ -62,7 +62,7 @@ fn all(session: &Session) -> Vec<&'static Hook> {
     sampling::hooks().chain(others).flatten().collect()
 }
 
-/// How many images are patched, which holds for as long as none was unloaded since.
+/// How many images there were at the last patching, and how many had been unloaded by then.
 static PATCHED: AtomicUsize = AtomicUsize::new(0);
 static UNLOADED: AtomicU64 = AtomicU64::new(0);
 
@@ -80,10 +80,12 @@ pub(crate) fn start(session: &Session, images: &[Image], unloaded: u64) {
 pub(crate) fn patch_new(images: &[Image], unloaded: u64) {
     let Some(session) = session::current() else { return };
     let patched = PATCHED.swap(images.len(), Ordering::Relaxed);
-    let is_same_list = UNLOADED.swap(unloaded, Ordering::Relaxed) == unloaded;
-    let new = images.get(if is_same_list { patched } else { 0 }..).unwrap_or_default();
+    let gone = unloaded.wrapping_sub(UNLOADED.swap(unloaded, Ordering::Relaxed));
+    // The list is in the order of loading, so the patched ones that are left come first.
+    let new = images.get(patched.saturating_sub(gone as usize)..).unwrap_or_default();
     if !new.is_empty() {
         got::patch(new, images, &all(session));
+        crate::wrappers::mpi::patch(session, new, images);
     }
 }
 

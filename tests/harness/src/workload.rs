@@ -20,6 +20,11 @@ pub enum Workload {
         /// How many processes.
         ranks: u32,
     },
+    /// Debian's LAMMPS under Open MPI, melting a crystal of 4,000 atoms. Its code is in its library.
+    Lammps {
+        /// How many processes.
+        ranks: u32,
+    },
 }
 
 impl Workload {
@@ -31,6 +36,7 @@ impl Workload {
             Self::Cc1plus => "cc1plus",
             Self::DuckDb => "DuckDB",
             Self::Hpcc { .. } => "hpcc",
+            Self::Lammps { .. } => "LAMMPS",
         }
     }
 
@@ -49,6 +55,7 @@ impl Workload {
                 ]))
             }
             Self::Hpcc { .. } => "/usr/bin/hpcc".into(),
+            Self::Lammps { .. } => "/usr/bin/lmp".into(),
         }
     }
 
@@ -92,6 +99,10 @@ impl Workload {
                 scratch.write("hpccoutf.txt", "");
                 open_mpi(scratch, ranks).env("OPENBLAS_NUM_THREADS", "1").arg(file)
             }
+            Self::Lammps { ranks } => (open_mpi(scratch, ranks).env("OMP_NUM_THREADS", "1"))
+                .arg(file)
+                .words(&format!("-log none -var rounds {rounds} -in"))
+                .arg(input("melt.lammps")),
         }
     }
 
@@ -107,6 +118,10 @@ impl Workload {
             "PTRANS_residual=",
             "MPIFFT_maxErr=",
         ];
+        if let Self::Lammps { .. } = self {
+            let is_result = |line: &&str| line.starts_with("energy ");
+            return run.stdout.split_inclusive('\n').filter(is_result).collect();
+        }
         let Self::Hpcc { .. } = self else { return run.stdout.clone() };
         let report = scratch.read("hpccoutf.txt");
         report

@@ -1,0 +1,234 @@
+//! Operations that are under way, from their start to the fact that ends them.
+//!
+//! MPI frees a request inside the call that completes it, and may give the same handle to another
+//! thread before that call's wrapper has looked it up. So requests have serial numbers, and a
+//! wrapper takes the latest that was there when it began.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rocprof_sys_recording::facts::{CommunicatorId, Fact, Message, RequestId};
+
+use super::functions::Form;
+use super::handles::{Handles, IS_CONCURRENT};
+use super::invocation::Invocation;
+use super::library::{Handle, Status};
+use crate::wrapped::fact;
+
+/// Also holds the messages of matched probes.
+static REQUESTS: Handles<Request> = Handles::new();
+/// It changes only inside [`Handles::with`].
+static SERIAL: AtomicU64 = AtomicU64::new(0);
+
+/// What is learnt from an operation's status.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Nothing,
+    Message(CommunicatorId),
+    /// A receive whose status means nothing.
+    Foretold(Message),
+    Read,
+    Written,
+}
+
+impl Outcome {
+    #[inline(always)]
+    pub(super) fn record(self, status: Status, request: RequestId) {
+        let Status { source, tag, bytes, .. } = status;
+        match self {
+            Self::Foretold(message) => fact(Fact::Receive { message, request }),
+            Self::Message(communicator) if source >= 0 => {
+                let (peer, tag) = (source.cast_unsigned(), tag.cast_unsigned());
+                fact(Fact::Receive {
+                    message: Message { communicator, peer, tag, bytes },
+                    request,
+                });
+            }
+            Self::Read => fact(Fact::FileRead { bytes }),
+            Self::Written => fact(Fact::FileWritten { bytes }),
+            _ if request != 0 => fact(Fact::Completed { request }),
+            _ => {}
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Request {
+    serial: u64,
+    /// 0 while a persistent one is not active.
+    id: RequestId,
+    outcome: Outcome,
+    is_cancelling: bool,
+    /// What each start of a persistent one records.
+    repeats: Option<Fact>,
+}
+
+/// The requests that existed at some moment.
+#[derive(Clone, Copy)]
+pub(super) struct Existing(u64);
+
+fn next_serial() -> u64 {
+    let serial = SERIAL.load(Relaxed) + 1;
+    SERIAL.store(serial, Relaxed);
+    serial
+}
+
+fn id_of(serial: u64) -> RequestId {
+    (serial as RequestId).max(1)
+}
+
+#[inline(always)]
+fn record_start(mut start: Fact, id: RequestId) {
+    if let Fact::Send { request, .. }
+    | Fact::Posted { request }
+    | Fact::Collective { request, .. } = &mut start
+    {
+        *request = id;
+    }
+    fact(start);
+}
+
+/// Records an operation of the call's form. The request, if it has one, is behind `place`.
+#[inline(always)]
+pub(super) fn begin(call: &Invocation, place: usize, start: Fact, outcome: Outcome) {
+    match call.form() {
+        Form::Blocking | Form::Poll => fact(start),
+        Form::Persistent => _ = add(call.handle_behind(place), outcome, Some(start), |_| 0),
+        Form::Immediate => match call.handle_behind(place) {
+            handle if outcome == Outcome::Nothing && call.library.is_complete_at_once(handle) => {
+                let request = id_of(REQUESTS.with(|_| next_serial()));
+                record_start(start, request);
+                fact(Fact::Completed { request });
+            }
+            handle => record_start(start, follow(handle, outcome)),
+        },
+    }
+}
+
+/// Notes an operation that has begun.
+#[inline(always)]
+pub(super) fn follow(handle: Handle, outcome: Outcome) -> RequestId {
+    add(handle, outcome, None, id_of)
+}
+
+#[inline(always)]
+fn add(
+    handle: Handle,
+    outcome: Outcome,
+    repeats: Option<Fact>,
+    id_of: impl FnOnce(u64) -> RequestId,
+) -> RequestId {
+    // Some transports have one handle for all sends that are complete.
+    let is_over = |old: &Request| {
+        !IS_CONCURRENT.load(Relaxed) || old.outcome == Outcome::Nothing && !old.is_cancelling
+    };
+    let (id, displaced) = REQUESTS.with(|table| {
+        let serial = next_serial();
+        let id = id_of(serial);
+        let request = Request { serial, id, outcome, is_cancelling: false, repeats };
+        (id, table.put(handle, request, is_over).map_or(0, |old| old.id))
+    });
+    if displaced != 0 {
+        fact(Fact::Completed { request: displaced });
+    }
+    id
+}
+
+impl Existing {
+    #[inline(always)]
+    pub(super) fn now() -> Self {
+        Self(SERIAL.load(Relaxed))
+    }
+
+    /// Ends an operation, and forgets its request unless that is persistent and stays.
+    #[inline(always)]
+    fn end(self, handle: Handle, is_freed: bool) -> Option<(RequestId, Outcome, bool)> {
+        REQUESTS.with(|table| {
+            let (place, request) = table.find(handle, |request| request.serial <= self.0)?;
+            let id = std::mem::take(&mut request.id);
+            let ended = (id, request.outcome, std::mem::take(&mut request.is_cancelling));
+            if is_freed || request.repeats.is_none() {
+                table.remove(place);
+            }
+            (id != 0).then_some(ended)
+        })
+    }
+
+    /// One that failed has no status.
+    #[inline(always)]
+    pub(super) fn complete(self, handle: Handle, status: Option<Status>) {
+        let Some((request, outcome, is_cancelling)) = self.end(handle, false) else { return };
+        match status {
+            Some(status) if is_cancelling && status.is_cancelled => {
+                fact(Fact::Cancelled { request })
+            }
+            Some(status) => outcome.record(status, request),
+            None => fact(Fact::Completed { request }),
+        }
+    }
+
+    /// The receive of a matched message goes on under a request.
+    pub(super) fn hand_over(self, message: Handle, request: Handle) {
+        if let Some((id, outcome, _)) = self.end(message, true) {
+            add(request, outcome, None, |_| id);
+        }
+    }
+}
+
+fn restart(handle: Handle) {
+    let started = REQUESTS.with(|table| {
+        let (_, request) = table.find(handle, |_| true)?;
+        let start = request.repeats?;
+        request.id = id_of(next_serial());
+        Some((start, request.id))
+    });
+    if let Some((start, id)) = started {
+        record_start(start, id);
+    }
+}
+
+/// Open MPI may put another handle in the place of one whose last send is still buffered.
+fn rename(old: Handle, new: Handle) {
+    let moved = REQUESTS.with(|table| {
+        let (place, _) = table.find(old, |request| request.repeats.is_some())?;
+        table.remove(place)
+    });
+    if let Some(Request { outcome, repeats, .. }) = moved {
+        add(new, outcome, repeats, |_| 0);
+    }
+}
+
+pub(super) fn start(call: &mut Invocation) {
+    start_these(call, 0, 1);
+}
+
+pub(super) fn start_all(call: &mut Invocation) {
+    start_these(call, 1, call.int(0));
+}
+
+fn start_these(call: &mut Invocation, place: usize, count: std::ffi::c_int) {
+    super::completion::with_handles(call, place, count, |call, before, count| {
+        for index in 0..if call.succeeds() { count } else { 0 } {
+            let handle = call.library.handle_at(call.pointer(place), index);
+            if handle != before.read::<Handle>(index) {
+                rename(before.read(index), handle);
+            }
+            restart(handle);
+        }
+    });
+}
+
+/// It is noted first, since the request may be complete in another thread before this call ends.
+pub(super) fn cancel(call: &mut Invocation) {
+    let handle = call.handle_behind(0);
+    REQUESTS.with(|table| table.find(handle, |_| true).map(|(_, it)| it.is_cancelling = true));
+    call.pass_on();
+}
+
+pub(super) fn free(call: &mut Invocation) {
+    let (existing, handle) = (Existing::now(), call.handle_behind(0));
+    if call.succeeds()
+        && let Some((request, ..)) = existing.end(handle, true)
+    {
+        fact(Fact::Completed { request });
+    }
+}
