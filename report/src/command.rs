@@ -10,9 +10,9 @@ use rocprof_sys_recording::OpenError;
 use rocprof_sys_settings::{Definition, Group, PREFIX, Support, TABLE, is_recording};
 
 use crate::error::Error;
-use crate::run::{Request, Run, Window};
+use crate::run::{Request, Window};
+use crate::session::Session;
 use crate::wording::say;
-use crate::{export, summary};
 
 /// An output folder has a subfolder for the time of launch, and `OUTPUT_PREFIX` can add more.
 const DEEPEST_SUBFOLDER: u32 = 4;
@@ -45,10 +45,14 @@ fn command() -> Command {
                 .value_parser(|text: &str| parse_setting(&format!("TRACE_BUDGET_MB={text}")))
                 .help("Drop the shortest slices past this size; 0 keeps all, as a window does"),
             set.value_parser(parse_setting).help("Replace a setting of the trace or the profile"),
+            Arg::new("job-only")
+                .long("job-only")
+                .action(ArgAction::SetTrue)
+                .help("Write only the files of a whole job, such as merged.proto"),
             Arg::new("at-exit")
                 .long("at-exit")
                 .action(ArgAction::SetTrue)
-                .conflicts_with_all(["output", "from", "to"])
+                .conflicts_with_all(["output", "from", "to", "job-only"])
                 .help("The recorded process itself runs this command, and waits for it"),
         ])
 }
@@ -59,33 +63,17 @@ pub fn main() -> ExitCode {
     let matches = command.get_matches_mut();
     let request = request(&matches)
         .unwrap_or_else(|problem| command.error(ErrorKind::ValueValidation, problem).exit());
-    let mut failed = false;
-    let mut fail = |error: Error| {
-        say([format!("error: {error}")]);
-        failed = true;
-    };
+    let session = Session::new(&request);
     let mut recordings = Vec::new();
     for path in matches.get_many::<PathBuf>("paths").into_iter().flatten() {
-        find_recordings(path).map_or_else(&mut fail, |found| recordings.extend(found));
+        find_recordings(path)
+            .map_or_else(|error| session.fail(error), |all| recordings.extend(all));
     }
     if let Some(clash) = request.folder.as_ref().and_then(|_| name_clash(&recordings)) {
         command.error(ErrorKind::ValueValidation, clash).exit();
     }
-    for (index, path) in recordings.iter().enumerate() {
-        match Run::read(path, &request) {
-            Ok(run) => {
-                let (outputs, errors) = export::all(&run);
-                say(summary::lines(&run, &outputs));
-                errors.into_iter().for_each(&mut fail);
-                // The end of the process frees the last run in less time.
-                if index + 1 == recordings.len() {
-                    std::mem::forget(run);
-                }
-            }
-            Err(error) => fail(error),
-        }
-    }
-    if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    session.export(&recordings);
+    if session.has_failed() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
 
 fn request(matches: &ArgMatches) -> Result<Request, String> {
@@ -103,6 +91,7 @@ fn request(matches: &ArgMatches) -> Result<Request, String> {
     }
     Ok(Request {
         is_at_exit: matches.get_flag("at-exit"),
+        is_job_only: matches.get_flag("job-only"),
         folder: matches.get_one("output").cloned(),
         window,
         settings,

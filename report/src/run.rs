@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rocprof_sys_recording::live::{self, State};
 use rocprof_sys_recording::probe::SiteId;
+use rocprof_sys_recording::records::Process;
 use rocprof_sys_recording::{Recording, Stretch, Timebase};
 use rocprof_sys_settings::{Definition, OutputNames, Settings};
 use rustc_hash::FxHashSet;
@@ -27,10 +28,33 @@ const FOLDED_PATHS: usize = 1 << 20;
 #[derive(Default)]
 pub struct Request {
     pub is_at_exit: bool,
+    /// Whether the files of each process stay as they are.
+    pub is_job_only: bool,
     pub folder: Option<PathBuf>,
     pub window: Option<Window>,
     /// Settings that replace those of the run. The values are valid.
     pub settings: Vec<(&'static Definition, String)>,
+}
+
+impl Request {
+    /// The settings and the names for the outputs of the recording at `path`.
+    pub fn settings_and_names(&self, process: &Process, path: &Path) -> (Settings, OutputNames) {
+        let mut settings = Settings::from_stored(&process.settings);
+        // A quiet run spares the program's stderr. Whoever types the command wants its answer.
+        if !self.is_at_exit {
+            settings.verbose = settings.verbose.max(0);
+        }
+        for (definition, value) in &self.settings {
+            settings.set(definition, value).ok();
+        }
+        let mut names = OutputNames::of_recording(path);
+        if let Some(folder) = &self.folder {
+            names = names.in_folder(folder);
+            let trace = settings.perfetto_file.rsplit('/').next().unwrap_or_default();
+            settings.perfetto_file = trace.to_owned();
+        }
+        (settings, names)
+    }
 }
 
 /// A part of the run, counted from its start.
@@ -68,8 +92,18 @@ pub struct Run {
 impl Run {
     pub fn read(path: &Path, request: &Request) -> Result<Self, Error> {
         let mut run = Self::open(path, request)?;
-        run.divide();
         run.samples = Samples::read(&run.recording, &run.settings);
+        run.fold()
+    }
+
+    /// The same, but without the samples.
+    pub fn read_for_job(path: &Path, request: &Request) -> Result<Self, Error> {
+        Self::open(path, request)?.fold()
+    }
+
+    fn fold(self) -> Result<Self, Error> {
+        let mut run = self;
+        run.divide();
         let progress = run.progress("folding the call tree");
         (run.tree, run.census) = tree::fold_wall_clock(
             &run.recording,
@@ -93,20 +127,7 @@ impl Run {
 
     fn open(path: &Path, request: &Request) -> Result<Self, Error> {
         let (recording, state) = live::open(path)?;
-        let mut settings = Settings::from_stored(&recording.process().settings);
-        // A quiet run spares the program's stderr. Whoever types the command wants its answer.
-        if !request.is_at_exit {
-            settings.verbose = settings.verbose.max(0);
-        }
-        for (definition, value) in &request.settings {
-            settings.set(definition, value).ok();
-        }
-        let mut names = OutputNames::of_recording(path);
-        if let Some(folder) = &request.folder {
-            names = names.in_folder(folder);
-            let trace = settings.perfetto_file.rsplit('/').next().unwrap_or_default();
-            settings.perfetto_file = trace.to_owned();
-        }
+        let (settings, names) = request.settings_and_names(recording.process(), path);
         Ok(Self {
             path: path.to_owned(),
             timebase: recording.timebase(),

@@ -1,6 +1,7 @@
 //! The last lines on stderr: what to know about the run, where its files are, and how to open them.
 
 use rocprof_sys_recording::live::State;
+use rocprof_sys_recording::records::Note;
 
 use crate::notes;
 use crate::outputs::Outputs;
@@ -11,9 +12,16 @@ use crate::wording::{counted, duration, size};
 /// Of a deeper stack, only this many of the innermost calls are shown.
 const CALLS_SHOWN: usize = 32;
 
-pub fn lines(run: &Run, outputs: &Outputs) -> Vec<String> {
+/// Rank 0 speaks for a job. Another rank does only if the user has `singled_out` its recording.
+pub fn lines(run: &Run, outputs: &Outputs, singled_out: bool) -> Vec<String> {
     if run.settings.verbose < 0 {
         return notes::losses(run);
+    }
+    if let Some(rank @ 1..) = run.recording.process().rank
+        && run.settings.verbose == 0
+        && !singled_out
+    {
+        return mishaps(run).map(|line| format!("rank {rank}: {line}")).collect();
     }
     let mut lines = [&run.notes[..], &outputs.notes].concat();
     if !run.is_at_exit {
@@ -22,6 +30,14 @@ pub fn lines(run: &Run, outputs: &Outputs) -> Vec<String> {
     lines.extend(run.window.is_none().then(|| headline(run)));
     lines.extend(outputs.pointers.iter().cloned());
     lines
+}
+
+/// What has gone wrong with one rank.
+fn mishaps(run: &Run) -> impl Iterator<Item = String> {
+    let innermost = run.stacks.first().and_then(|stack| stack.calls.first());
+    let place = innermost.map(|&(site, _)| format!("last seen in {}", run.labels.of(site).text));
+    let own = run.recording.records().map(|Note { text }| text);
+    notes::losses(run).into_iter().chain(own).chain(place)
 }
 
 fn headline(run: &Run) -> String {

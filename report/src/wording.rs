@@ -59,6 +59,26 @@ pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
     }
 }
 
+/// Such as "0-3, 7 and 2 more", for numbers in order.
+pub fn ranges(numbers: impl IntoIterator<Item = u32>) -> String {
+    let mut runs: Vec<(u32, u32)> = Vec::new();
+    for number in numbers {
+        match runs.last_mut() {
+            Some((_, last)) if *last + 1 == number => *last = number,
+            _ => runs.push((number, number)),
+        }
+    }
+    const SHOWN: usize = 12;
+    let text = |&(first, last): &(u32, u32)| {
+        if first == last { first.to_string() } else { format!("{first}-{last}") }
+    };
+    let shown = runs.iter().take(SHOWN).map(text).collect::<Vec<_>>().join(", ");
+    match runs.iter().skip(SHOWN).map(|(first, last)| last - first + 1).sum::<u32>() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

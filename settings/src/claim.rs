@@ -16,8 +16,6 @@ use std::{fmt, thread};
 
 use crate::{Job, LaunchTime, OutputNames, Process, Settings, expand};
 
-/// The file by which a job owns a folder.
-const JOB_FILE: &str = "rocprofsys-job.txt";
 const TICKET_VERSION: &str = "1";
 /// A rank that has not written its ticket after this many pauses has died.
 const TICKET_PAUSES: u32 = 3000;
@@ -175,10 +173,14 @@ impl Place {
         let mut place = Self::first(process);
         loop {
             let names = place.create(settings, process)?;
-            let path = names.folder.join(format!("{}{JOB_FILE}", names.prefix));
-            if let Some(mut file) = create_new(&path)? {
-                let text = format!("ranks: {}\ncommand: {}\n", job.size, process.command.join(" "));
-                // The file counts by being there; its text is for people.
+            if let Some(mut file) = create_new(&names.job_file())? {
+                let text = format!(
+                    "ranks: {}\ncommand: {}\nstarted: {} by process {}\n",
+                    job.size,
+                    process.command.join(" "),
+                    process.launch_time.format("%F %T %z"),
+                    process.pid
+                );
                 file.write_all(text.as_bytes()).ok();
                 return Ok(place);
             }

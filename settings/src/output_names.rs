@@ -41,6 +41,11 @@ impl OutputNames {
         Self { folder: folder.to_owned(), ..self }
     }
 
+    /// The same names for another process, or with no id for the whole job.
+    pub fn with_id(self, id: Option<String>) -> Self {
+        Self { id, ..self }
+    }
+
     /// The folder of the outputs.
     pub fn folder(&self) -> &Path {
         &self.folder
@@ -75,7 +80,13 @@ impl OutputNames {
         }
     }
 
-    pub(crate) fn recording(&self) -> PathBuf {
+    /// The file by which a job owns these names. No other job's has the same text.
+    pub fn job_file(&self) -> PathBuf {
+        self.folder.join(format!("{}rocprofsys-job.txt", self.prefix))
+    }
+
+    /// The path of the recording.
+    pub fn recording(&self) -> PathBuf {
         self.file(RECORDING_NAME, RECORDING_EXTENSION)
     }
 }

@@ -1,0 +1,54 @@
+//! The list of a job's exporters.
+
+use std::path::PathBuf;
+
+use rocprof_sys_settings::Settings;
+
+use super::Job;
+use crate::error::Error;
+use crate::outputs::Outputs;
+use crate::run::Request;
+
+/// Writes one kind of output of a whole job.
+struct Exporter {
+    is_wanted: fn(&Settings) -> bool,
+    /// Whether it also serves a process that is alone, as a job of one.
+    takes_one_process: bool,
+    /// Whether it also serves a request for a time window.
+    takes_window: bool,
+    export: fn(&Job, &mut Outputs) -> Result<(), Error>,
+}
+
+/// The small files come first, for a launcher may not wait long.
+const EXPORTERS: &[Exporter] = &[];
+
+/// Whether the ranks of a job with these settings have anything to export together.
+pub fn is_wanted(settings: &Settings) -> bool {
+    EXPORTERS.iter().any(|exporter| (exporter.is_wanted)(settings))
+}
+
+/// Runs the exporters that `settings` ask for. One that fails does not stop the others.
+pub fn all(
+    members: &[(u32, PathBuf)],
+    settings: &Settings,
+    request: &Request,
+) -> (Outputs, Vec<Error>) {
+    let applies = |exporter: &&Exporter| {
+        (exporter.is_wanted)(settings)
+            && (exporter.takes_one_process || members.len() > 1)
+            && (exporter.takes_window || request.window.is_none())
+    };
+    let mut outputs = Outputs::default();
+    if !EXPORTERS.iter().any(|exporter| applies(&exporter)) {
+        return (outputs, Vec::new());
+    }
+    let errors = match Job::open(members, request) {
+        Ok(job) => {
+            outputs.notes.clone_from(&job.notes);
+            let exporters = EXPORTERS.iter().filter(applies);
+            exporters.filter_map(|exporter| (exporter.export)(&job, &mut outputs).err()).collect()
+        }
+        Err(error) => vec![error],
+    };
+    (outputs, errors)
+}
