@@ -1,7 +1,8 @@
 //! The payload of a block of events.
 //!
 //! First the calls that are open at its start, if the block is self-contained. Then the events, up
-//! to [`STOP`]. Last the calls that it left open: how many older ones remain, and the new ones.
+//! to [`STOP`]. Then the calls that it left open: how many older ones remain, and the new ones. Last
+//! what is [`Carried`].
 //!
 //! The events are well nested, so an exit needs no site. Each counts its time from the one before,
 //! in a *step* of one byte (`0ddddddd`) or two (`10dddddd dddddddd`); [`ADVANCE`] covers more.
@@ -13,7 +14,7 @@
 //! | `e0`..`ef` | a call of the site with these four high bits | 16 low bits, step |
 //! | `f0`..`ff` | the constants below; all but `ADVANCE` take no time | LEB128 numbers |
 
-use crate::probe::{KIND_BITS, Kind, SiteId};
+use crate::probe::{KIND_BITS, Kind, SiteId, Slot};
 use crate::wire::Field;
 
 /// Steps are shorter than this.
@@ -108,6 +109,29 @@ impl Open {
 
     pub fn is_region(&self) -> bool {
         Kind::of(self.closing_tag) == Some(Kind::RegionEnd)
+    }
+}
+
+/// What a packer takes from one block to the next, besides the open calls.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Carried {
+    pub paused: bool,
+    /// The start of a fact whose last slot is yet to come.
+    pub fact_prefix: Option<Slot>,
+}
+
+impl Field for Carried {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.paused.put(out);
+        if let Some(Slot { time, frame, tag }) = self.fact_prefix {
+            (time, (frame, tag)).put(out);
+        }
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        let paused = bool::take(input)?;
+        let fact_prefix = Field::take(input).map(|(time, (frame, tag))| Slot { time, frame, tag });
+        Some(Self { paused, fact_prefix })
     }
 }
 

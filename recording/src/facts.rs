@@ -1,11 +1,14 @@
 //! What a wrapped call did, besides taking time: the messages, transfers and objects of its library.
 //!
-//! A fact has no time of its own. It belongs to the innermost open call, if that is a wrapped one. A
-//! fact of MPI is recorded even where its call is not, as outside a trace window, so that the nth send
-//! of a channel is always the nth receive.
+//! A fact has no time of its own. It belongs to the innermost open call, if that is a wrapped one of
+//! its library. A fact of MPI is recorded even where its call is not, as outside a trace window, so that
+//! the nth send of a channel is always the nth receive.
 
-use crate::probe::{Kind, SiteId, Slot};
-use crate::wire::{Field, choice, record};
+mod stored;
+
+pub(crate) use self::stored::Stored;
+use crate::probe::SiteId;
+use crate::wire::{choice, record};
 
 /// The number in its process of a [`Communicator`].
 pub type CommunicatorId = u32;
@@ -194,7 +197,7 @@ pub enum Fact {
         bytes: u64,
     },
     /// The thread has made calls of `site` that found nothing, and were only counted and timed. This
-    /// fact belongs to no call.
+    /// fact belongs to no call. The packer adds up those that follow one another.
     Polled {
         site: SiteId,
         count: u32,
@@ -208,112 +211,16 @@ pub enum Fact {
     Failed {
         code: i32,
     },
-}
-
-/// The fields that every fact is stored in. The last two take a slot of their own, unless both are 0.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Stored {
-    /// The code of the fact in the low bits, and a subject above.
-    pub(crate) head: u32,
-    pub(crate) small: u32,
-    pub(crate) large: u64,
-    pub(crate) request: RequestId,
-    pub(crate) extra: u64,
-}
-
-impl Stored {
-    pub(crate) fn put(&self, out: &mut Vec<u8>) {
-        let has_more = self.request != 0 || self.extra != 0;
-        (self.head << 1 | u32::from(has_more), (self.small, self.large)).put(out);
-        if has_more {
-            (self.request, self.extra).put(out);
-        }
-    }
-
-    pub(crate) fn take(input: &mut &[u8]) -> Option<Self> {
-        let (head, (small, large)): (u32, _) = Field::take(input)?;
-        let (request, extra) = if head & 1 == 1 { Field::take(input)? } else { (0, 0) };
-        Some(Self { head: head >> 1, small, large, request, extra })
-    }
-}
-
-impl Fact {
-    /// Its slots, in order.
-    #[inline(always)]
-    pub fn slots(self) -> (Option<Slot>, Slot) {
-        let Stored { head, small, large, request, extra } = self.stored();
-        let prefix = Slot::new(Kind::FactPrefix, 0, extra, request);
-        ((request != 0 || extra != 0).then_some(prefix), Slot::new(Kind::Fact, head, large, small))
-    }
-
-    #[inline(always)]
-    fn stored(self) -> Stored {
-        let new = |code: u32, subject: u32, small, large| Stored {
-            head: subject.min(LARGEST_SUBJECT) << CODE_BITS | code,
-            small,
-            large,
-            ..Stored::default()
-        };
-        let of_message = |code, Message { communicator, peer, tag, bytes }, request| {
-            let large =
-                bytes.min(LARGEST_MESSAGE) << RANK_BITS | u64::from(peer % (1 << RANK_BITS));
-            Stored { request, ..new(code, communicator, tag, large) }
-        };
-        match self {
-            Self::Send { message, request } => of_message(0, message, request),
-            Self::Receive { message, request } => of_message(1, message, request),
-            Self::Posted { request } => new(2, 0, request, 0),
-            Self::Completed { request } => new(3, 0, request, 0),
-            Self::Cancelled { request } => new(4, 0, request, 0),
-            Self::Collective { communicator, operation, root, sent, received, request } => {
-                let small = root.map_or(0, |root| root.wrapping_add(1)) << 7 | operation as u32;
-                Stored { request, extra: received ^ sent, ..new(5, communicator, small, sent) }
-            }
-            Self::OneSided { communicator, access, target, bytes } => {
-                new(6, communicator, target << 7 | access as u32, bytes)
-            }
-            Self::FileRead { bytes } => new(7, 0, 0, bytes),
-            Self::FileWritten { bytes } => new(8, 0, 0, bytes),
-            Self::Polled { site, count, ticks } => new(9, count, site, ticks),
-            Self::Object { address } => new(10, 0, 0, address),
-            Self::Failed { code } => new(11, 0, code.cast_unsigned(), 0),
-        }
-    }
-
-    /// None for a fact of a later release.
-    pub(crate) fn of(Stored { head, small, large, request, extra }: Stored) -> Option<Self> {
-        let subject = head >> CODE_BITS;
-        let (peer, bytes) = (large as u32 % (1 << RANK_BITS), large >> RANK_BITS);
-        let message = Message { communicator: subject, peer, tag: small, bytes };
-        let (choice, rank) = ([small as u8 & 0x7f], small >> 7);
-        Some(match head % (1 << CODE_BITS) {
-            0 => Self::Send { message, request },
-            1 => Self::Receive { message, request },
-            2 => Self::Posted { request: small },
-            3 => Self::Completed { request: small },
-            4 => Self::Cancelled { request: small },
-            5 => Self::Collective {
-                communicator: subject,
-                operation: Field::take(&mut &choice[..])?,
-                root: rank.checked_sub(1),
-                sent: large,
-                received: extra ^ large,
-                request,
-            },
-            6 => Self::OneSided {
-                communicator: subject,
-                access: Field::take(&mut &choice[..])?,
-                target: rank,
-                bytes: large,
-            },
-            7 => Self::FileRead { bytes: large },
-            8 => Self::FileWritten { bytes: large },
-            9 => Self::Polled { site: small, count: subject, ticks: large },
-            10 => Self::Object { address: large },
-            11 => Self::Failed { code: small.cast_signed() },
-            _ => return None,
-        })
-    }
+    /// The call is a thread's part in a parallel region of OpenMP, whose number the process gives once.
+    Member {
+        region: u64,
+        thread: u32,
+    },
+    /// The call waits in the barrier that has this number for every thread of the region.
+    Barrier {
+        region: u64,
+        number: u32,
+    },
 }
 
 #[cfg(test)]

@@ -2,10 +2,14 @@
 //!
 //! This file has the path that plain calls and returns take. [`repair`] has everything else.
 
+mod facts;
 mod repair;
 
 use crate::block::{self, HEADER_LENGTH, Header};
-use crate::events::{self, CALL_NEAR, CALL_RECENT, NEAR_SITES, Open, RECENT_SITES, STEP_LIMIT};
+use crate::events::{
+    self, CALL_NEAR, CALL_RECENT, Carried, NEAR_SITES, Open, RECENT_SITES, STEP_LIMIT,
+};
+use crate::facts::Stored;
 use crate::probe::{KIND_BITS, Kind, SiteId, Slot, frame_of};
 use crate::wire::Field;
 
@@ -13,10 +17,8 @@ use crate::wire::Field;
 const LARGEST_PLAIN_FRAME: u32 = 1 << 24;
 /// The most slots that the plain path takes at once, and so the room that it needs.
 const BATCH: usize = 256;
-/// The longest plain event: a near call with a long step.
-const LONGEST_PLAIN_EVENT: usize = 5;
 /// A power of two, so that a mask can stand in for each check of bounds.
-const BATCH_ROOM: usize = (BATCH * LONGEST_PLAIN_EVENT).next_power_of_two();
+const BATCH_ROOM: usize = (BATCH * Stored::LONGEST_OF_A_SLOT).next_power_of_two();
 /// Up to this many open calls, every block lists them.
 const ALWAYS_LISTED_DEPTH: usize = 256;
 
@@ -80,13 +82,13 @@ pub struct Packer {
     now: u64,
     paused: bool,
     /// The start of a fact whose last slot is yet to come.
-    fact_prefix: Slot,
+    fact_prefix: Option<Slot>,
     /// The open calls are `open[1..=depth]`. Before them is a parent for all; after them is room.
     open: Vec<Open>,
     depth: usize,
     open_regions: usize,
     recent: [SiteId; RECENT_SITES],
-    batch_bytes: Box<[u8; BATCH_ROOM + 4]>,
+    batch_bytes: Box<[u8; BATCH_ROOM + Stored::ROOM]>,
     /// The sites of a batch that were not recent.
     batch_sites: [SiteId; BATCH],
     /// Calls that a repair has ended, with their ticks, until the watcher is told.
@@ -98,7 +100,7 @@ pub struct Packer {
 impl Packer {
     /// A packer for the thread with this index, whose events come at or after `start`.
     pub fn new(thread: u32, own_stack: OwnStack, start: u64) -> Self {
-        Self::resume(thread, own_stack, 0, start, &[], false)
+        Self::resume(thread, own_stack, 0, start, &[], Carried::default())
     }
 
     pub(crate) fn resume(
@@ -107,7 +109,7 @@ impl Packer {
         sequence: u64,
         now: u64,
         calls: &[Open],
-        paused: bool,
+        Carried { paused, fact_prefix }: Carried,
     ) -> Self {
         let root = Open { frame: frame_of(own_stack.high), ..Open::default() };
         Self {
@@ -116,7 +118,7 @@ impl Packer {
             own_stack,
             now,
             paused,
-            fact_prefix: Slot::default(),
+            fact_prefix,
             open: [&[root], calls].concat(),
             depth: calls.len(),
             open_regions: calls.iter().filter(|call| call.is_region()).count(),
@@ -155,10 +157,9 @@ impl Packer {
                 (false, true) => self.pack_plain::<true>(batch, watcher),
                 (false, false) => self.pack_plain::<false>(batch, watcher),
             };
-            if let Some(slot) = batch.get(taken) {
-                self.pack_any(slot, watcher);
+            if taken < batch.len() {
+                taken += self.pack_any(&rest[taken..], watcher);
                 self.report_ended(watcher);
-                taken += 1;
             }
             rest = &rest[taken..];
         }
@@ -200,14 +201,14 @@ impl Packer {
         let older = calls.partition_point(|call| call.start < header.time);
         (older as u64).put(&mut self.bytes);
         events::put_open(&calls[older..], &mut self.bytes);
-        self.paused.put(&mut self.bytes);
+        Carried { paused: self.paused, fact_prefix: self.fact_prefix }.put(&mut self.bytes);
         header.seal(&mut self.bytes);
         self.sequence += 1;
         self.bytes_since_listing += self.bytes.len();
         &self.bytes
     }
 
-    /// Packs calls and returns that need no repair, up to the first slot that is anything else.
+    /// Packs calls, returns and facts that need no repair, up to the first slot that is anything else.
     /// Gives the number of slots taken.
     ///
     /// Unless the watcher `FOLLOWS` calls, the loop calls nothing, and its state stays in registers.
@@ -224,22 +225,30 @@ impl Packer {
         let (mut now, mut depth) = (self.now, self.depth);
         let packed = &mut *self.batch_bytes;
         let mut length = 0;
-        let mut put = |bytes: u32, count: usize| {
-            packed[length % BATCH_ROOM..][..4].copy_from_slice(&bytes.to_le_bytes());
-            length += count;
-        };
         let mut used_count = 0;
 
         let mut rest = batch;
         while let [slot, later @ ..] = rest {
+            let mut put = |bytes: u32, count: usize| {
+                packed[length % BATCH_ROOM..][..4].copy_from_slice(&bytes.to_le_bytes());
+                length += count;
+            };
             let ticks = slot.time.wrapping_sub(now);
-            if ticks >= STEP_LIMIT {
-                break;
-            }
             let (top, site) = (&open[depth], slot.site());
             if slot.tag % (1 << KIND_BITS) != Kind::Enter as u32 {
-                let is_return = slot.tag % (1 << KIND_BITS) == Kind::Leave as u32;
-                if !is_return || slot.tag != top.closing_tag || slot.frame != top.frame {
+                if slot.tag % (1 << KIND_BITS) != Kind::Leave as u32 {
+                    std::hint::cold_path();
+                    let Some((fact, later)) = facts::plain_fact(rest) else { break };
+                    if self.fact_prefix.is_some()
+                        || FOLLOWS && watcher.muted_after(top.site(), top.start).is_some()
+                    {
+                        break;
+                    }
+                    let room = packed[length % BATCH_ROOM..].first_chunk_mut();
+                    (length, rest) = (length + fact.put(room.expect("there is room")), later);
+                    continue;
+                }
+                if ticks >= STEP_LIMIT || slot.tag != top.closing_tag || slot.frame != top.frame {
                     break;
                 }
                 let (bytes, count) = step(ticks as u32);
@@ -252,7 +261,10 @@ impl Packer {
             }
 
             let distance = top.frame.wrapping_sub(slot.frame);
-            if distance.wrapping_sub(1) >= LARGEST_PLAIN_FRAME || site >= NEAR_SITES {
+            if ticks >= STEP_LIMIT
+                || distance.wrapping_sub(1) >= LARGEST_PLAIN_FRAME
+                || site >= NEAR_SITES
+            {
                 break;
             }
             if FOLLOWS && depth > 0 && watcher.muted_after(top.site(), top.start).is_some() {

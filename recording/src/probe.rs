@@ -71,7 +71,7 @@ pub enum Kind {
     Depart = 13,
     /// See [`crate::facts`]. No field of the slot is a site, a frame or a time.
     Fact = 14,
-    /// More of the `Fact` that follows.
+    /// More of the next `Fact` that has the same bits in place of a site.
     FactPrefix = 15,
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::block::SELF_CONTAINED;
-use crate::events::{self, Entry, Exit, Open, RECENT_SITES, Value};
+use crate::events::{self, Carried, Entry, Exit, Open, RECENT_SITES, Value};
 use crate::facts::{self, Fact};
 use crate::leaves::Leaves;
 use crate::packer::{OwnStack, Packer};
@@ -39,7 +39,7 @@ pub trait Observer {
     /// A value of the innermost open call, loop or region.
     fn value(&mut self, _key: SiteId, _value: Value<'_>) {}
 
-    /// What the innermost open call did, if that is a wrapped one.
+    /// What the innermost open call did, unless its own is missing; see [`facts`].
     fn fact(&mut self, _fact: Fact) {}
 
     /// A named instant.
@@ -153,7 +153,7 @@ impl Recording {
             }
         }
         let sequence = blocks.last().map_or(0, |last| last.block.header.sequence.wrapping_add(1));
-        Packer::resume(thread, own_stack, sequence, replay.now, &replay.open, replay.paused)
+        Packer::resume(thread, own_stack, sequence, replay.now, &replay.open, replay.carried)
     }
 }
 
@@ -165,7 +165,7 @@ struct Replay {
     depth: usize,
     /// What is open between blocks.
     open: Vec<Open>,
-    paused: bool,
+    carried: Carried,
     text: Vec<u8>,
 }
 
@@ -233,7 +233,7 @@ impl Replay {
         }
         self.open.truncate(u64::take(&mut bytes)? as usize);
         events::take_open(&mut bytes, &mut self.open)?;
-        self.paused = bool::take(&mut bytes)?;
+        self.carried = Carried::take(&mut bytes)?;
         (self.open.len() == self.depth).then_some(())
     }
 

@@ -6,9 +6,11 @@
 //! `export` then writes its files from that, and replays the events again if it needs them.
 
 mod command;
+mod communicators;
 mod coverage;
 mod error;
 mod export;
+mod facts;
 mod functions;
 mod job;
 mod labels;

@@ -11,7 +11,9 @@ use rocprof_sys_recording::{Recording, Stretch, Timebase};
 use rocprof_sys_settings::{Definition, OutputNames, Settings};
 use rustc_hash::FxHashSet;
 
+use crate::communicators::Communicators;
 use crate::error::Error;
+use crate::facts::Wrapped;
 use crate::labels::Labels;
 use crate::progress::Progress;
 use crate::samples::Samples;
@@ -82,6 +84,8 @@ pub struct Run {
     pub tree: Tree,
     pub census: Census,
     pub labels: Labels,
+    pub wrapped: Wrapped,
+    pub communicators: Communicators,
     pub samples: Samples,
     /// Where each thread was, if the process was killed or still runs.
     pub stacks: Vec<Stack>,
@@ -109,6 +113,11 @@ impl Run {
             &run.recording,
             &run.stretches,
             run.shape(),
+            tree::Context {
+                wrapped: &run.wrapped,
+                communicators: &run.communicators,
+                are_annotations: run.settings.perfetto_annotations,
+            },
             run.workers,
             &progress,
         );
@@ -131,6 +140,8 @@ impl Run {
         Ok(Self {
             path: path.to_owned(),
             timebase: recording.timebase(),
+            wrapped: Wrapped::of(&recording),
+            communicators: Communicators::of(&recording),
             recording,
             state,
             is_at_exit: request.is_at_exit,

@@ -1,5 +1,9 @@
 use super::*;
-use crate::{Entry, Exit, Observer, OwnStack, Packer, Recording, Unwatched};
+use crate::probe::{Kind, Slot};
+use crate::records::Muting;
+use crate::{
+    Entry, Exit, MutingHistory, Observer, OwnStack, Packer, Recording, Unwatched, Watcher,
+};
 
 fn any_fact(random: &mut fastrand::Rng) -> Fact {
     let mut bits = |count: u32| random.u64(..) >> (64 - count) >> random.u32(..=count.min(63));
@@ -17,9 +21,11 @@ fn any_fact(random: &mut fastrand::Rng) -> Fact {
         Fact::OneSided { communicator, access: Access::Fetch, target: peer, bytes },
         Fact::FileRead { bytes },
         Fact::FileWritten { bytes },
-        Fact::Polled { site: peer, count: communicator, ticks: bytes },
+        Fact::Polled { site: peer, count: communicator.max(1), ticks: bytes },
         Fact::Object { address: bytes },
         Fact::Failed { code: request.cast_signed() },
+        Fact::Member { region: bytes, thread: request },
+        Fact::Barrier { region: bytes, number: request },
     ];
     all[random.usize(..all.len())]
 }
@@ -27,11 +33,16 @@ fn any_fact(random: &mut fastrand::Rng) -> Fact {
 #[derive(Default)]
 struct Seen {
     facts: Vec<Fact>,
+    /// How many calls were open at each.
+    depths: Vec<usize>,
+    entered: usize,
     ends: Vec<u64>,
 }
 
 impl Observer for Seen {
-    fn enter(&mut self, _: SiteId, _: u64, _: Entry) {}
+    fn enter(&mut self, _: SiteId, _: u64, _: Entry) {
+        self.entered += 1;
+    }
 
     fn leave(&mut self, time: u64, _: Exit) {
         self.ends.push(time);
@@ -39,6 +50,7 @@ impl Observer for Seen {
 
     fn fact(&mut self, fact: Fact) {
         self.facts.push(fact);
+        self.depths.push(self.entered - self.ends.len());
     }
 }
 
@@ -52,15 +64,93 @@ fn facts_read_back_wherever_blocks_end_and_move_no_time() {
         slots.push(Slot::new(Kind::Enter, 1, time, 99));
         slots.extend(prefix.into_iter().chain([slot, Slot::new(Kind::Leave, 1, time + 1, 99)]));
     }
-    let (mut packer, mut recording) =
-        (Packer::new(0, OwnStack::default(), 0), Recording::default());
-    for chunk in slots.chunks(7) {
-        recording.add_blocks(packer.pack(chunk, &mut Unwatched).to_vec());
+    for (length, is_recovered) in [(7, false), (1000, false), (101, true)] {
+        let mut packer = Packer::new(0, OwnStack::default(), 0);
+        let (mut recording, mut seen) = (Recording::default(), Seen::default());
+        for chunk in slots.chunks(length) {
+            if is_recovered {
+                packer = recording.resume_packer(0, OwnStack::default());
+            }
+            recording.add_blocks(packer.pack(chunk, &mut Unwatched).to_vec());
+        }
+        recording.replay(0, &mut seen);
+        assert_eq!(seen.facts, facts);
+        assert!(seen.ends.into_iter().eq((1..6000).step_by(2)));
     }
-    let mut seen = Seen::default();
+}
+
+const OBJECT: Fact = Fact::Object { address: 8 };
+const POSTED: Fact = Fact::Posted { request: 1 };
+
+fn call(kind: Kind, site: SiteId, time: u64) -> Slot {
+    Slot::new(kind, site, time, 99 - site)
+}
+
+fn polls(site: SiteId, count: u32, ticks: u64) -> Fact {
+    Fact::Polled { site, count, ticks }
+}
+
+fn slot(fact: Fact) -> Slot {
+    fact.slots().1
+}
+
+fn packed(slots: &[Slot], watcher: &mut impl Watcher) -> Seen {
+    let (mut recording, mut seen) = (Recording::default(), Seen::default());
+    recording.add_blocks(Packer::new(0, OwnStack::default(), 0).pack(slots, watcher).to_vec());
     recording.replay(0, &mut seen);
-    assert_eq!(seen.facts, facts);
-    assert!(seen.ends.into_iter().eq((1..6000).step_by(2)));
+    seen
+}
+
+#[test]
+fn polls_in_a_row_are_added_up_and_none_is_lost() {
+    let mut slots = [polls(1, 1, 5), polls(2, 1, 7)].map(slot).repeat(1000);
+    slots.extend([OBJECT, polls(1, MOST_POLLS, 9), polls(1, 1, 5)].map(slot));
+    let expected = [
+        polls(1, 1000, 5000),
+        polls(2, 1000, 7000),
+        OBJECT,
+        polls(1, MOST_POLLS, 9),
+        polls(1, 1, 5),
+    ];
+    assert_eq!(packed(&slots, &mut Unwatched).facts, expected);
+
+    let mut random = fastrand::Rng::with_seed(9);
+    let facts: Vec<_> = (0..5000).map(|_| polls(random.u32(..11), 1, random.u64(..99))).collect();
+    let sums = |facts: &[Fact]| {
+        let mut sums = [(0, 0); 11];
+        for fact in facts {
+            let &Fact::Polled { site, count, ticks } = fact else { panic!("{fact:?}") };
+            let sum = &mut sums[site as usize];
+            *sum = (sum.0 + count, sum.1 + ticks);
+        }
+        sums
+    };
+    let slots: Vec<_> = facts.iter().copied().map(slot).collect();
+    assert_eq!(sums(&packed(&slots, &mut Unwatched).facts), sums(&facts));
+}
+
+#[test]
+fn a_stopped_thread_keeps_only_the_facts_of_messages() {
+    let mut slots = vec![call(Kind::Pause, 0, 1), call(Kind::Enter, 1, 2)];
+    slots.extend([OBJECT, POSTED, polls(1, 1, 5)].map(slot));
+    let seen = packed(&slots, &mut Unwatched);
+    assert_eq!((seen.facts, seen.depths), (vec![POSTED], vec![0]));
+}
+
+#[test]
+fn a_call_that_was_muted_takes_no_later_facts() {
+    let muted = |facts: &[Fact], next: Slot| {
+        let mut history = MutingHistory::from_iter([Muting { site: 1, time: 20, muted: true }]);
+        let slots = [call(Kind::Enter, 1, 10)].into_iter().chain(facts.iter().copied().map(slot));
+        let seen = packed(&Vec::from_iter(slots.chain([next])), &mut history);
+        (seen.depths, seen.ends[0])
+    };
+    assert_eq!(muted(&[POSTED], call(Kind::Enter, 2, 15)).0, [1]);
+    assert_eq!(muted(&[POSTED], call(Kind::Enter, 2, 30)), (vec![0], 20));
+    // The end of a wrapped call is always recorded.
+    assert_eq!(muted(&[POSTED], call(Kind::Leave, 1, 30)), (vec![1], 30));
+    // Only the first can have been over in time.
+    assert_eq!(muted(&[polls(3, 1, 6); 2], call(Kind::Enter, 2, 30)), (vec![1, 0], 20));
 }
 
 #[test]

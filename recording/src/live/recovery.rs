@@ -98,7 +98,8 @@ fn complete(recording: &mut Recording, snapshots: Vec<Snapshot>, is_running: boo
     for tail in tails.into_iter().flatten() {
         let mut packer = recording.resume_packer(tail.thread, tail.own_stack);
         if packer.sequence() == tail.sequence {
-            let has_site = |slot: &&Slot| Kind::of(slot.tag) != Some(Kind::Fact);
+            let has_site =
+                |slot: &&Slot| !matches!(Kind::of(slot.tag), Some(Kind::Fact | Kind::FactPrefix));
             sites.extend(tail.slots.iter().filter(has_site).map(Slot::site));
             packed.extend_from_slice(packer.pack(&tail.slots, &mut muting));
         }
@@ -109,7 +110,9 @@ fn complete(recording: &mut Recording, snapshots: Vec<Snapshot>, is_running: boo
     let clock = read_same_clock(recording);
     let now = clock.as_ref().filter(|_| is_running).map(|clock| clock.ticks);
     let signs = packers.iter().map(|packer| packer.now()).chain(recording.last_sample_time());
-    let end = signs.chain(now).max().unwrap_or(0);
+    // A thread that only polls has no event with a time, but reads the clock now and then.
+    let readings = recording.records::<Clock>().map(|clock| clock.ticks);
+    let end = signs.chain(readings).chain(now).max().unwrap_or(0);
     for packer in packers.iter_mut().filter(|packer| packer.open_sites().next().is_some()) {
         packed.extend_from_slice(packer.pack(&[Slot::new(Kind::End, 0, end, 0)], &mut muting));
     }

@@ -6,7 +6,6 @@
 
 use super::{Packer, Watcher, step};
 use crate::events::{self, Exit, NEAR_SITES, Open, RECENT_SITES, STEP_LIMIT};
-use crate::facts::Stored;
 use crate::probe::{Kind, SiteId, Slot, frame_of};
 use crate::wire::Field;
 
@@ -14,8 +13,10 @@ use crate::wire::Field;
 const MAX_OPEN_REGIONS: usize = 1 << 16;
 
 impl Packer {
-    pub(super) fn pack_any(&mut self, slot: &Slot, watcher: &mut impl Watcher) {
-        let Some(kind) = Kind::of(slot.tag) else { return };
+    /// Packs the first of `slots` or more, and gives the number taken.
+    pub(super) fn pack_any(&mut self, slots: &[Slot], watcher: &mut impl Watcher) -> usize {
+        let slot = &slots[0];
+        let Some(kind) = Kind::of(slot.tag) else { return 1 };
         let site = slot.site();
         // A signal handler can come between a probe's slot and its reading of the clock.
         let time = slot.time.max(self.now);
@@ -59,14 +60,7 @@ impl Packer {
                 self.put_with_site(events::VALUE, site, watcher);
                 (slot.frame, slot.time).put(&mut self.bytes);
             }
-            Kind::FactPrefix => self.fact_prefix = *slot,
-            Kind::Fact => {
-                let Slot { time: extra, frame: request, .. } =
-                    std::mem::take(&mut self.fact_prefix);
-                self.bytes.push(events::FACT);
-                Stored { head: site, small: slot.frame, large: slot.time, request, extra }
-                    .put(&mut self.bytes);
-            }
+            Kind::Fact | Kind::FactPrefix => return self.pack_facts(slots, watcher),
             Kind::Mark => {
                 self.advance_to(time);
                 self.put_with_site(events::MARK, site, watcher);
@@ -79,6 +73,7 @@ impl Packer {
                 }
             }
         }
+        1
     }
 
     /// Closes the innermost calls whose sites were muted before `next`, each at the last moment at

@@ -1,4 +1,5 @@
-//! A counter track for each metric of the process, and for each value of a thread's samples.
+//! A counter track for each metric of the process, for each value of a thread's samples, and for the
+//! bytes and the empty polls of MPI.
 
 use std::io::{self, Write};
 
@@ -12,6 +13,7 @@ use super::schema::{TRACE_PACKET, counter, event, packet, track};
 use super::tracks::{PROCESS_SEQUENCE, process_uuid};
 use crate::labels::hash_of;
 use crate::run::Run;
+use crate::tree::{Counted, Total};
 
 const BUFFER_BYTES: usize = 1 << 17;
 /// The tracks take at most one part in this many of the trace's budget.
@@ -64,6 +66,9 @@ fn write_tracks(run: &Run, stride: u64, sink: &mut impl Write) -> io::Result<u64
         });
         tracks.iter_mut().flatten().for_each(|track| writer.finish(track));
     }
+    for (&counted, total) in &run.census.totals {
+        writer.add_total(counted, total);
+    }
     writer.drain();
     writer.written
 }
@@ -72,7 +77,8 @@ struct Track {
     /// Taken when the track is described, before its first point.
     name: Option<String>,
     uuid: u64,
-    unit: Unit,
+    /// Its name, and how many of the recorded unit make one.
+    unit: (&'static str, f64),
     value: Option<u64>,
     changes: u64,
     /// The latest time and value, if they are not in the trace.
@@ -83,14 +89,13 @@ impl Track {
     /// `None` if its category is off.
     fn new(run: &Run, name: String, metric: &Metric) -> Option<Self> {
         let category = Category::all().find(|category| category.name() == metric.category);
-        category.is_none_or(|category| run.settings.records(category)).then(|| Self {
-            uuid: hash_of(&format!("{} counter {name}", process_uuid(run))),
-            name: Some(name + " (S)"),
-            unit: metric.unit,
-            value: None,
-            changes: 0,
-            unwritten: None,
-        })
+        let is_on = category.is_none_or(|category| run.settings.records(category));
+        is_on.then(|| Self::named(run, name + " (S)", shown(metric.unit)))
+    }
+
+    fn named(run: &Run, name: String, unit: (&'static str, f64)) -> Self {
+        let uuid = hash_of(&format!("{} counter {name}", process_uuid(run)));
+        Self { name: Some(name), uuid, unit, value: None, changes: 0, unwritten: None }
     }
 }
 
@@ -115,6 +120,25 @@ struct Writer<'a, W> {
 }
 
 impl<W: Write> Writer<'_, W> {
+    /// It counts from the start of the run, or of the window.
+    fn add_total(&mut self, counted: Counted, total: &Total) {
+        let (run, (from, to)) = (self.run, self.bounds);
+        let (name, unit) = match counted {
+            Counted::EmptyPolls(site) => {
+                (run.labels.of(site).name.clone() + " empty polls", "count")
+            }
+            _ if !run.settings.records(Category::COMM_DATA) => return,
+            Counted::BytesSent => ("MPI Comm Send".into(), "bytes"),
+            Counted::BytesReceived => ("MPI Comm Recv".into(), "bytes"),
+        };
+        let (mut track, mut sum) = (Track::named(run, name, (unit, 1.0)), 0u64);
+        for &(time, amount) in total.steps().iter().filter(|step| (from..=to).contains(&step.0)) {
+            sum = sum.saturating_add(amount);
+            self.add(&mut track, time, sum);
+        }
+        self.finish(&mut track);
+    }
+
     fn add(&mut self, track: &mut Track, time: u64, value: u64) {
         let (from, to) = self.bounds;
         if time < from {
@@ -137,7 +161,7 @@ impl<W: Write> Writer<'_, W> {
     /// Brings the trace up to date with `track`.
     fn finish(&mut self, track: &mut Track) {
         let Some((time, value)) = track.unwritten.take() else { return };
-        let (run, uuid, (unit, size)) = (self.run, track.uuid, shown(track.unit));
+        let (run, uuid, (unit, size)) = (self.run, track.uuid, track.unit);
         if let Some(name) = track.name.take() {
             self.packet(|message| {
                 message.nested(packet::TRACK_DESCRIPTOR, |descriptor| {

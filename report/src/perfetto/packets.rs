@@ -1,5 +1,7 @@
 //! Encodes the events of one thread after another, and streams them to a file.
 
+mod facts;
+
 use std::borrow::Cow;
 use std::io::{self, Write};
 
@@ -83,6 +85,7 @@ pub struct Packets<'a> {
     /// What the sequence has interned.
     names: FxHashMap<LabelId, u64>,
     categories: Vec<&'a str>,
+    facts: facts::State,
 }
 
 impl<'a> Packets<'a> {
@@ -99,6 +102,7 @@ impl<'a> Packets<'a> {
             begins: FxHashMap::default(),
             names: FxHashMap::default(),
             categories: Vec::new(),
+            facts: facts::State::default(),
         }
     }
 
@@ -113,6 +117,7 @@ impl<'a> Packets<'a> {
         self.begins.clear();
         self.names.clear();
         self.categories.clear();
+        self.facts.interned = 0;
     }
 
     #[inline(always)]

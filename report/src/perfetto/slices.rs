@@ -3,11 +3,13 @@
 //! Whether a call is long enough and reaches into the window shows only at its end. So its begin
 //! waits until it, or a call inside it, proves worth a slice.
 
+use rocprof_sys_recording::facts::Fact;
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::records::SiteKind;
 use rocprof_sys_recording::{Entry, Exit, Observer, Value};
 
 use super::packets::{Annotated, Annotation, Packets};
+use crate::facts::OpenFacts;
 use crate::run::Run;
 
 /// Perfetto nests 512 slices at most, and an instant inside the innermost one needs a level too.
@@ -42,6 +44,7 @@ pub struct Slices<'a> {
     /// How many of the open calls have their begin in the trace.
     begun: usize,
     annotations: Vec<Annotation<'a>>,
+    facts: OpenFacts,
     /// How many of the calls that the current stretch starts with are open from the one before.
     known: usize,
 }
@@ -62,6 +65,7 @@ impl<'a> Slices<'a> {
             open,
             begun: 0,
             annotations,
+            facts: OpenFacts::default(),
             known: 0,
         }
     }
@@ -100,6 +104,12 @@ impl<'a> Slices<'a> {
         start >= self.from && end <= self.to && end.wrapping_sub(start) < self.shortest
     }
 
+    #[inline(always)]
+    fn forget_annotations(&mut self, call: Call, depth: usize) {
+        self.annotations.truncate(call.first_annotation);
+        self.facts.take(depth);
+    }
+
     /// Whether an instant at `time` is shown. If so, the calls around it have been begun.
     fn admit_instant(&mut self, time: u64) -> bool {
         let is_in_view = (self.from..=self.to).contains(&time);
@@ -134,7 +144,11 @@ impl<'a> Slices<'a> {
             Exit::Cut => self.remark("end", "continued"),
             Exit::Unfinished => self.remark("end", "unfinished"),
         }
-        self.packets.annotated_end(time.min(self.to), &self.annotations[call.first_annotation..]);
+        let (time, annotations) = (time.min(self.to), &self.annotations[call.first_annotation..]);
+        match self.facts.take(depth) {
+            Some(facts) => self.packets.end_with_facts(time, facts, annotations),
+            None => self.packets.annotated_end(time, annotations),
+        }
     }
 }
 
@@ -166,6 +180,7 @@ impl Observer for Slices<'_> {
         let depth = self.open.len();
         let is_plain = how == Exit::Returned
             && call.first_annotation == self.annotations.len()
+            && !self.facts.has(depth)
             && depth <= DEEPEST_SLICE
             && self.is_whole_slice(call.start, time);
         if is_plain {
@@ -173,10 +188,10 @@ impl Observer for Slices<'_> {
             self.packets.end(time);
         } else if self.begun < depth && how == Exit::Returned && self.is_short(call.start, time) {
             self.dropped.short += 1;
-            self.annotations.truncate(call.first_annotation);
+            self.forget_annotations(call, depth);
         } else {
             self.leave_with_care(call, time, how);
-            self.annotations.truncate(call.first_annotation);
+            self.forget_annotations(call, depth);
         }
         self.open.pop();
         self.begun = self.begun.min(depth - 1);
@@ -202,6 +217,14 @@ impl Observer for Slices<'_> {
         if self.run.settings.perfetto_annotations && !is_reading && !self.open.is_empty() {
             let name = site.map_or("unknown", |site| &site.name).into();
             self.annotations.push(Annotation { name, value: Annotated::keep(value) });
+        }
+    }
+
+    #[inline]
+    fn fact(&mut self, fact: Fact) {
+        let is_owner = |call: &Call| self.run.wrapped.owns(call.site, &fact);
+        if self.run.settings.perfetto_annotations && self.open.last().is_some_and(is_owner) {
+            self.facts.of(self.open.len()).add(fact);
         }
     }
 

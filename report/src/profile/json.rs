@@ -255,11 +255,10 @@ fn open_node(
 }
 
 fn write_marks(stats: &Stats, out: &mut Vec<u8>) -> io::Result<()> {
-    if stats.unwound > 0 {
-        put!(out, "\"unwound\":" (stats.unwound) ",");
-    }
-    if stats.unfinished > 0 {
-        put!(out, "\"unfinished\":" (stats.unfinished) ",");
+    for (count, mark) in stats.marks() {
+        if count > 0 {
+            put!(out, (mark) ":" (count) ",");
+        }
     }
     Ok(())
 }

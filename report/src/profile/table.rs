@@ -132,7 +132,7 @@ fn centred(text: &str, width: usize) -> String {
 fn label(profile: &Profile, row: &Row, line: &mut Vec<u8>) -> usize {
     let (label, widest) = (profile.label(row), profile.run.settings.max_width);
     let mut marks = Cow::from(&label.text[label.name.len()..]);
-    for (count, mark) in [(row.stats.unwound, "unwound"), (row.stats.unfinished, "unfinished")] {
+    for (count, mark) in row.stats.marks() {
         if count > 0 {
             marks = format!("{marks} [{count} {mark}]").into();
         }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rocprof_sys_recording::probe::SiteId;
 
+use super::{Counted, Total, Traffic};
+
 /// What a slice takes in the trace, with room for long times and many names. Most take 24 to 27.
 pub const SLICE_BYTES: u64 = 30;
 
@@ -23,6 +25,8 @@ pub struct Census {
     pub stray_ends: BTreeMap<SiteId, u64>,
     /// Stretches of time whose events are missing: thread, from and to.
     pub gaps: Vec<(u32, u64, u64)>,
+    pub totals: BTreeMap<Counted, Total>,
+    pub traffic: Traffic,
     /// The time of the last event.
     pub last_time: u64,
 }
@@ -34,6 +38,8 @@ impl Default for Census {
             marks: BTreeSet::new(),
             stray_ends: BTreeMap::new(),
             gaps: Vec::new(),
+            totals: BTreeMap::new(),
+            traffic: Traffic::default(),
             last_time: 0,
         }
     }
@@ -46,6 +52,13 @@ impl Census {
         self.trace_bytes[class as usize % CLASSES] += bytes;
     }
 
+    #[inline]
+    pub(super) fn count(&mut self, counted: Counted, time: u64, amount: u64) {
+        if amount > 0 {
+            self.totals.entry(counted).or_default().add(time, amount);
+        }
+    }
+
     pub(super) fn merge(&mut self, other: Self) {
         for (bytes, more) in self.trace_bytes.iter_mut().zip(other.trace_bytes) {
             *bytes += more;
@@ -54,6 +67,10 @@ impl Census {
         for (site, count) in other.stray_ends {
             *self.stray_ends.entry(site).or_default() += count;
         }
+        for (counted, total) in other.totals {
+            self.totals.entry(counted).or_default().merge(total);
+        }
+        self.traffic.merge(other.traffic);
         self.gaps.extend(other.gaps);
         self.gaps.sort_unstable();
         self.last_time = self.last_time.max(other.last_time);

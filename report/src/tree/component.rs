@@ -16,14 +16,14 @@ pub fn fold_component(recording: &Recording, keys: &[SiteId], shape: Shape) -> T
         Readings { fold, keys, latest: 0, entering: None, measured: Vec::new(), cut: Vec::new() };
     for thread in recording.threads() {
         readings.fold.begin_stretch(thread.index);
-        recording.replay(thread.index, &mut readings);
-        readings.fold.end_stretch();
+        let time = recording.replay(thread.index, &mut readings);
+        readings.fold.end_stretch(time);
     }
     readings.fold.tree
 }
 
 struct Readings<'a> {
-    fold: Fold,
+    fold: Fold<'a>,
     keys: &'a [SiteId],
     latest: i64,
     /// The call that has just been entered, and waits for its first reading.

@@ -1,11 +1,16 @@
 //! Folds events into a call tree. Every call of the run passes through here, so it is tuned.
 
+mod facts;
+
+use rocprof_sys_recording::facts::Fact;
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::records::SiteKind;
 use rocprof_sys_recording::{Entry, Exit, Leaves, Observer, Recording, Stretch, Value};
 
+pub use self::facts::Context;
+use self::facts::Facts;
 use super::census::SLICE_BYTES;
-use super::{Census, NodeId, ROOT, Stats, Tree};
+use super::{Census, Counted, NodeId, ROOT, Stats, Tree};
 use crate::parallel;
 use crate::progress::Progress;
 
@@ -32,17 +37,22 @@ pub fn fold_wall_clock(
     recording: &Recording,
     stretches: &[(u32, Stretch)],
     shape: Shape,
+    context: Context<'_>,
     workers: usize,
     progress: &Progress,
 ) -> (Tree, Census) {
     let components = recording.sites().filter(|site| site.kind == SiteKind::Component);
     let components: Vec<_> = components.map(|site| site.id).collect();
-    let start = || Fold { components: components.clone(), ..Fold::new(shape) };
+    let start = || {
+        let mut fold = Fold { components: components.clone(), ..Fold::new(shape) };
+        fold.facts.context = Some(context);
+        fold
+    };
     let folds = parallel::fold(stretches, workers, start, |fold, _, (thread, stretch)| {
         fold.begin_stretch(*thread);
         let time = recording.replay_stretch(stretch, fold);
         fold.census.last_time = fold.census.last_time.max(time);
-        fold.end_stretch();
+        fold.end_stretch(time);
         progress.advance();
     });
     let mut census = Census::default();
@@ -50,13 +60,18 @@ pub fn fold_wall_clock(
         census.merge(fold.census);
         fold.tree
     });
-    (Tree::merged(trees.collect()), census)
+    let mut tree = Tree::merged(trees.collect());
+    if census.totals.keys().any(|counted| matches!(counted, Counted::EmptyPolls(_))) {
+        facts::limit_callees(&mut tree);
+    }
+    (tree, census)
 }
 
 /// An open call.
 #[derive(Clone, Copy, Default)]
 struct Frame {
     node: NodeId,
+    /// Never 0 if it has facts, so that the end of a plain call takes one test.
     annotation_bytes: u32,
     /// A hash of the sites that lead to it, which places its callees in the cache. Unlike its node,
     /// it is known without a read from memory, so the reads for nested calls overlap.
@@ -67,7 +82,7 @@ struct Frame {
     carried: i64,
 }
 
-pub(super) struct Fold {
+pub(super) struct Fold<'a> {
     pub tree: Tree,
     census: Census,
     shape: Shape,
@@ -81,10 +96,11 @@ pub(super) struct Fold {
     is_untidy: bool,
     /// The keys of values that are readings, which the trace does not show.
     components: Vec<SiteId>,
+    facts: Facts<'a>,
     thread: u32,
 }
 
-impl Fold {
+impl Fold<'_> {
     pub fn new(shape: Shape) -> Self {
         let mut tree = Tree::default();
         if shape == Shape::Functions {
@@ -100,6 +116,7 @@ impl Fold {
             nodes_when_thinned: 0,
             is_untidy: false,
             components: Vec::new(),
+            facts: Facts::default(),
             thread: 0,
         }
     }
@@ -111,8 +128,12 @@ impl Fold {
     }
 
     /// Books what the calls that stay open have taken. The stretch that leaves them counts them.
-    pub fn end_stretch(&mut self) {
-        while let (Some(call), Some(parent)) = (self.frames.pop(), self.frames.last_mut()) {
+    pub fn end_stretch(&mut self, time: u64) {
+        loop {
+            self.close_facts(self.frames.len(), time);
+            let (Some(call), Some(parent)) = (self.frames.pop(), self.frames.last_mut()) else {
+                break;
+            };
             self.tree.stats(call.node).add_part(call.carried, call.in_callees);
             parent.in_callees = parent.in_callees.wrapping_add(call.carried);
         }
@@ -209,7 +230,11 @@ impl Fold {
         let Some(call) = self.frames.pop() else { return };
         let amount = reading.wrapping_sub(call.start);
         self.charge_innermost(amount);
-        self.census.add_slice(amount, SLICE_BYTES + u64::from(call.annotation_bytes));
+        if call.annotation_bytes == 0 {
+            self.census.add_slice(amount, SLICE_BYTES);
+        } else {
+            self.add_annotated_slice(amount, call.annotation_bytes, reading.cast_unsigned());
+        }
         let stats = self.tree.stats(call.node);
         match how {
             Exit::Returned => return stats.add_call(amount, call.in_callees),
@@ -222,9 +247,16 @@ impl Fold {
         }
         self.census.add_slice(amount, ANNOTATION_BYTES);
     }
+
+    #[cold]
+    #[inline(never)]
+    fn add_annotated_slice(&mut self, ticks: i64, annotation_bytes: u32, end: u64) {
+        let fact_bytes = self.close_facts(self.frames.len() + 1, end);
+        self.census.add_slice(ticks, SLICE_BYTES + u64::from(annotation_bytes) + fact_bytes);
+    }
 }
 
-impl Observer for Fold {
+impl Observer for Fold<'_> {
     #[inline(always)]
     fn enter(&mut self, site: SiteId, time: u64, how: Entry) {
         self.open(site, time, time as i64, how);
@@ -263,6 +295,11 @@ impl Observer for Fold {
         let text_bytes = if let Value::Text(text) = value { text.len() as u32 } else { 0 };
         let bytes = &mut self.innermost().annotation_bytes;
         *bytes = bytes.saturating_add(text_bytes).saturating_add(ANNOTATION_BYTES as u32);
+    }
+
+    #[inline]
+    fn fact(&mut self, fact: Fact) {
+        self.add_fact(fact);
     }
 
     fn mark(&mut self, site: SiteId, _time: u64) {

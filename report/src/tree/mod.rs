@@ -10,13 +10,17 @@ mod component;
 mod fold;
 mod sampled;
 mod stats;
+mod totals;
+mod traffic;
 
 use self::children::Children;
 pub use census::Census;
 pub use component::fold_component;
-pub use fold::{Shape, fold_wall_clock};
+pub use fold::{Context, Shape, fold_wall_clock};
 pub use sampled::StackFold;
 pub use stats::Stats;
+pub use totals::{Counted, Total};
+pub use traffic::Traffic;
 
 /// The index of a node. A parent's is lower than its children's.
 pub type NodeId = u32;

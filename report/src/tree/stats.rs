@@ -16,6 +16,8 @@ pub struct Stats {
     pub unwound: u64,
     /// The calls that were open when their thread or the recording ended.
     pub unfinished: u64,
+    /// The calls that were polls and found nothing. Only their number and their sum are known.
+    pub polled: u64,
 }
 
 impl Default for Stats {
@@ -30,6 +32,7 @@ impl Default for Stats {
             first: u64::MAX,
             unwound: 0,
             unfinished: 0,
+            polled: 0,
         }
     }
 }
@@ -56,6 +59,14 @@ impl Stats {
         Self { count, sum, min, max, sum_of_squares: squares as f64, ..Self::default() }
     }
 
+    /// The statistics of empty polls, as if each had taken their mean.
+    pub fn of_polls(count: u32, sum: i64) -> Self {
+        let (mean, sum_of_squares) =
+            (sum / i64::from(count), (sum as f64).powi(2) / f64::from(count));
+        let count = count.into();
+        Self { count, sum, min: mean, max: mean, sum_of_squares, polled: count, ..Self::default() }
+    }
+
     /// Adds to the totals what a call has taken so far.
     #[inline(always)]
     pub fn add_part(&mut self, amount: i64, in_callees: i64) {
@@ -72,6 +83,12 @@ impl Stats {
         self.first = self.first.min(other.first);
         self.unwound += other.unwound;
         self.unfinished += other.unfinished;
+        self.polled += other.polled;
+    }
+
+    /// How many of the calls were special, and the word for each kind.
+    pub fn marks(&self) -> [(u64, &'static str); 3] {
+        [(self.unwound, "unwound"), (self.unfinished, "unfinished"), (self.polled, "polled")]
     }
 
     /// The part of `sum` that no callee took.

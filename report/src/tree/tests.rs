@@ -59,8 +59,8 @@ fn fold(recording: &Recording, shape: Shape, workers: usize) -> Tree {
     for (index, stretch) in recording.stretches(0, 1).iter().enumerate() {
         let fold = &mut folds[index % workers];
         fold.begin_stretch(0);
-        recording.replay_stretch(stretch, fold);
-        fold.end_stretch();
+        let time = recording.replay_stretch(stretch, fold);
+        fold.end_stretch(time);
     }
     Tree::merged(folds.into_iter().map(|fold| fold.tree).collect())
 }
