@@ -153,6 +153,8 @@ settings! {
             FLAT_PROFILE flat_profile: bool = "false", "One row for each function, whoever called it";
             TIMELINE_PROFILE timeline_profile: bool = "false", "One row for each call";
             COLLAPSE_THREADS collapse_threads: bool = "false", "Merge equal call paths of different threads";
+            COLLAPSE_PROCESSES collapse_processes: bool = "false", "Also write a profile in which equal call paths of all ranks are merged";
+            NODE_COUNT node_count: u32 = "0", "If above 0, write such a profile for each of this many groups of ranks";
             MAX_DEPTH max_depth: u32 = "65535", "The deepest level of the call tree that is shown";
             MAX_CALL_PATHS max_call_paths: NonZeroU32 = "50000", "The most call paths in a profile; lighter ones are summed for each function";
             SAMPLING_INCLUDE_INLINES sampling_include_inlines: bool = "false", "Give inlined calls frames of their own in sampled stacks";
@@ -251,8 +253,6 @@ settings! {
             PERFETTO_COMBINE_TRACES: bool = "false", "Gather the traces of all ranks in one file";
         }
         Profile {
-            COLLAPSE_PROCESSES: bool = "false", "Merge equal call paths of different ranks";
-            NODE_COUNT: i64 = "0", "Merge the ranks into this many groups";
             DIFF_OUTPUT: bool = "false", "Compare with an earlier profile";
             INPUT_PATH: String = "", "The folder of that profile";
             INPUT_PREFIX: String = "", "The prefix of that profile";

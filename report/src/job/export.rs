@@ -7,6 +7,7 @@ use rocprof_sys_settings::Settings;
 use super::Job;
 use crate::error::Error;
 use crate::outputs::Outputs;
+use crate::profile;
 use crate::run::Request;
 
 /// Writes one kind of output of a whole job.
@@ -20,7 +21,12 @@ struct Exporter {
 }
 
 /// The small files come first, for a launcher may not wait long.
-const EXPORTERS: &[Exporter] = &[];
+const EXPORTERS: &[Exporter] = &[Exporter {
+    is_wanted: profile::job::is_wanted,
+    takes_one_process: false,
+    takes_window: false,
+    export: profile::job::export,
+}];
 
 /// Whether the ranks of a job with these settings have anything to export together.
 pub fn is_wanted(settings: &Settings) -> bool {

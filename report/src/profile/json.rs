@@ -40,7 +40,7 @@ macro_rules! placed {
 }
 
 pub fn write(profile: &Profile, out: &mut Sink) -> io::Result<()> {
-    let settings = &profile.run.settings;
+    let settings = profile.owner.settings;
     put!(out, "{\"timemory\": {" (profile.subject.name) ": {");
     for (index, (key, value)) in description(profile).iter().enumerate() {
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
@@ -58,10 +58,10 @@ pub fn write(profile: &Profile, out: &mut Sink) -> io::Result<()> {
 }
 
 fn description(profile: &Profile) -> [(&'static str, Value); 14] {
-    let (run, subject) = (profile.run, profile.subject);
-    let (name, threads) = (subject.name, run.recording.threads().count());
+    let (owner, subject) = (profile.owner, profile.subject);
+    let (name, threads) = (subject.name, owner.threads);
     let mut notes: Vec<_> = profile.all_notes().cloned().collect();
-    if run.settings.tree_output && profile.rows.iter().any(|row| row.depth > DEEPEST_NESTING) {
+    if owner.settings.tree_output && profile.rows.iter().any(|row| row.depth > DEEPEST_NESTING) {
         notes.push(format!(
             "The tree sums the calls at depth {DEEPEST_NESTING} and below for each function. The \
              list of rows has every path."
@@ -76,9 +76,9 @@ fn description(profile: &Profile) -> [(&'static str, Value); 14] {
         ("unit_repr", profile.unit.name.into()),
         ("thread_scope_only", false.into()),
         ("thread_count", threads.into()),
-        ("mpi_size", run.recording.process().rank_count.unwrap_or(1).into()),
+        ("mpi_size", owner.job_size.into()),
         ("upcxx_size", 1.into()),
-        ("process_count", 1.into()),
+        ("process_count", owner.processes.into()),
         ("num_ranks", 1.into()),
         ("concurrency", threads.into()),
         ("notes", notes.into()),
@@ -90,7 +90,8 @@ fn write_muted(profile: &Profile, out: &mut Sink) -> io::Result<()> {
     for (index, label) in profile.labels.muted().enumerate() {
         let (comma, first) = (if index == 0 { "" } else { "," }, label.muted[0].0);
         put!(out, {comma} "{\"name\":" (label.name));
-        put!(out, ",\"first_sec\":" (profile.run.seconds_at(first)) "}");
+        let seconds = profile.owner.run.map_or(first as f64 / 1e9, |run| run.seconds_at(first));
+        put!(out, ",\"first_sec\":" (seconds) "}");
     }
     out.write_all(b"]")
 }
@@ -144,7 +145,7 @@ fn for_hatchet(label: &Label) -> Cow<'_, str> {
 }
 
 fn write_list(profile: &Profile, names: &mut Names, out: &mut Sink) -> io::Result<()> {
-    let rank = profile.run.recording.process().rank.unwrap_or(0);
+    let rank = profile.owner.ranks.map_or(0, |(first, _)| first);
     put!(out, ",\n\"ranks\": [{\"rank\":" (rank) ",\"graph_size\":" (profile.rows.len()) ",\"graph\":[");
     let (line, mut rolling_hashes) = (&mut Vec::new(), vec![0u64]);
     for (index, row) in profile.rows.iter().enumerate() {
@@ -193,7 +194,7 @@ fn write_tree(profile: &Profile, names: &mut Names, out: &mut Sink) -> io::Resul
 /// Hatchet keeps only one of two nodes with the same path, and fails on more than one thread.
 fn one_for_each_path<'a>(profile: &'a Profile) -> Cow<'a, [Row]> {
     let rows = &profile.rows[..];
-    let has_each_path_once = !profile.run.settings.timeline_profile
+    let has_each_path_once = !profile.owner.settings.timeline_profile
         && rows.iter().all(|row| row.thread == rows[0].thread);
     if has_each_path_once && rows.iter().all(|row| row.depth <= DEEPEST_NESTING) {
         return rows.into();
@@ -238,7 +239,7 @@ fn open_node(
 ) -> io::Result<()> {
     let (figures, count) = (profile.unit.figures(stats), stats.count);
     put!(out, "\n{\"node\":{\"hash\":" (name.hash) ",\"prefix\":" {name.tree_prefix});
-    put!(out, ",\"tid\":[0],\"pid\":[" (profile.run.recording.process().pid) "],");
+    put!(out, ",\"tid\":[0],\"pid\":[" (profile.owner.pid) "],");
     put!(out, "\"depth\":" (depth) ",\"is_dummy\":false,");
     write_marks(stats, out)?;
     put!(out, "\"inclusive\":{");

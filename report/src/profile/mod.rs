@@ -1,18 +1,19 @@
 //! The profile: a text table and a JSON file for each component, in timemory's layout.
 
-mod counted;
+pub mod job;
 mod json;
+mod measured;
 mod number;
 mod rows;
 pub mod sampled;
 mod table;
 mod unit;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, StdoutLock, Write};
 
-use rocprof_sys_recording::records::SiteKind;
-use rocprof_sys_settings::Component;
+use rocprof_sys_settings::{OutputNames, Settings};
 
+use self::measured::Measured;
 use self::number::put_units;
 use self::rows::Row;
 use self::unit::Unit;
@@ -20,7 +21,7 @@ use crate::error::Error;
 use crate::labels::{Label, Labels, named};
 use crate::outputs::{Format, Outputs};
 use crate::run::Run;
-use crate::tree::{self, OTHER, Tree};
+use crate::tree::OTHER;
 
 /// The name of the row that holds the paths that were left out.
 const OTHER_PATHS: &str = "[other call paths]";
@@ -36,9 +37,44 @@ struct Subject {
     has_only_sums: bool,
 }
 
+/// Whose calls a profile has: those of one process, or of several ranks.
+#[derive(Clone, Copy)]
+struct Owner<'a> {
+    /// None for several, whose times are nanoseconds since their starts.
+    run: Option<&'a Run>,
+    settings: &'a Settings,
+    names: &'a OutputNames,
+    notes: &'a [String],
+    /// The first and the last.
+    ranks: Option<(u32, u32)>,
+    job_size: u32,
+    processes: usize,
+    pid: u32,
+    threads: usize,
+    last_thread: u32,
+}
+
+impl<'a> Owner<'a> {
+    fn of(run: &'a Run) -> Self {
+        let process = run.recording.process();
+        Self {
+            run: Some(run),
+            settings: &run.settings,
+            names: &run.names,
+            notes: &run.notes,
+            ranks: process.rank.map(|rank| (rank, rank)),
+            job_size: process.rank_count.unwrap_or(1),
+            processes: 1,
+            pid: process.pid,
+            threads: run.recording.threads().count(),
+            last_thread: run.recording.threads().last().map_or(0, |thread| thread.index),
+        }
+    }
+}
+
 /// One component's profile, ready to be written.
 struct Profile<'a> {
-    run: &'a Run,
+    owner: Owner<'a>,
     subject: Subject,
     labels: &'a Labels,
     unit: Unit,
@@ -47,71 +83,42 @@ struct Profile<'a> {
     /// What this profile leaves out.
     notes: Vec<String>,
     other_paths: Label,
-    /// The digits of the highest index of a thread.
-    thread_digits: usize,
 }
 
 pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     if !run.settings.profile {
         return Ok(());
     }
-    for &component in run.settings.timemory_components.iter() {
-        if component == Component::Counters && !run.settings.papi_events.is_empty() {
-            continue;
-        }
-        let name = component.name();
-        let keys = run
-            .recording
-            .sites()
-            .filter(|site| site.kind == SiteKind::Component && site.name == name);
-        let keys: Vec<_> = keys.map(|site| site.id).collect();
-        let profile = if !component.is_read_at_run_time() {
-            Profile::new(run, component, &run.tree)
-        } else if keys.is_empty() {
-            outputs.notes.push(format!("The recording holds no readings of {name}."));
-            continue;
-        } else {
-            Profile::new(run, component, &tree::fold_component(&run.recording, &keys, run.shape()))
-        };
-        profile.publish(outputs)?;
+    for measured in Measured::all(run, &mut outputs.notes) {
+        let tree = measured.fold(run);
+        let rows = measured
+            .rows(&run.settings, tree.as_ref().unwrap_or(&run.tree), |site| run.labels.id_of(site));
+        let unit = Unit::of(&run.settings, measured.component, run.timebase.ns_per_tick());
+        Profile::new(Owner::of(run), measured.subject, unit, &run.labels, rows).publish(outputs)?;
     }
-    counted::export(run, outputs)
+    Ok(())
+}
+
+/// A reader that has seen enough is no error.
+fn print(fill: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<(), Error> {
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    match fill(&mut stdout).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::Write("stdout".into(), error))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl<'a> Profile<'a> {
-    fn new(run: &'a Run, component: Component, tree: &Tree) -> Self {
-        let (mut rows, notes) = rows::of(run, tree, |site| run.labels.id_of(site));
-        if component == Component::TripCount {
-            rows.iter_mut().for_each(Row::count_trips);
-        }
-        let subject = Subject {
-            name: component.name(),
-            names: component.names(),
-            description: component.description(),
-            has_only_sums: false,
-        };
-        Self::of_rows(run, subject, Unit::of(run, component), &run.labels, rows, notes)
-    }
-
-    fn of_rows(
-        run: &'a Run,
+    fn new(
+        owner: Owner<'a>,
         subject: Subject,
         unit: Unit,
         labels: &'a Labels,
-        rows: Vec<Row>,
-        notes: Vec<String>,
+        (rows, notes): (Vec<Row>, Vec<String>),
     ) -> Self {
-        let last_thread = run.recording.threads().last().map_or(0, |thread| thread.index);
-        Self {
-            run,
-            subject,
-            labels,
-            unit,
-            rows,
-            notes,
-            other_paths: named(OTHER_PATHS.into()),
-            thread_digits: last_thread.to_string().len(),
-        }
+        Self { owner, subject, labels, unit, rows, notes, other_paths: named(OTHER_PATHS.into()) }
     }
 
     /// Writes it, and passes its notes on.
@@ -124,15 +131,15 @@ impl<'a> Profile<'a> {
     }
 
     fn write(&self, outputs: &mut Outputs) -> Result<(), Error> {
-        let (settings, name) = (&self.run.settings, self.subject.name);
+        let (settings, name) = (self.owner.settings, self.subject.name);
         let mut pointers = Vec::new();
         if settings.file_output && settings.text_output {
-            let path = self.run.names.file(name, "txt");
+            let path = self.owner.names.file(name, "txt");
             outputs.write(Format::Text, name, &path, |sink| table::write(self, sink))?;
             pointers.push(format!("{} (read it with less -S)", path.display()));
         }
         if settings.file_output && (settings.json_output || settings.tree_output) {
-            let path = self.run.names.file(name, "json");
+            let path = self.owner.names.file(name, "json");
             outputs.write(Format::Json, name, &path, |sink| json::write(self, sink))?;
             let shown =
                 if pointers.is_empty() { path.display().to_string() } else { ".json".into() };
@@ -142,11 +149,7 @@ impl<'a> Profile<'a> {
             outputs.pointers.push(format!("profile: {}", pointers.join(" and ")));
         }
         if settings.cout_output {
-            let mut stdout = BufWriter::new(io::stdout().lock());
-            let printed = table::write(self, &mut stdout).and_then(|()| stdout.flush());
-            if let Some(error) = printed.err().filter(|e| e.kind() != io::ErrorKind::BrokenPipe) {
-                return Err(Error::Write("stdout".into(), error));
-            }
+            print(|stdout| table::write(self, stdout))?;
         }
         Ok(())
     }
@@ -157,18 +160,20 @@ impl<'a> Profile<'a> {
 
     /// What stands before a row's name: its rank and thread, and the indentation for its depth.
     fn decoration(&self, row: &Row, deepest_indent: u32, out: &mut Vec<u8>) {
-        let mut index = |index: u32, digits: usize| {
-            out.push(b'|');
-            out.resize(out.len() + digits.max(index.max(1).ilog10() as usize + 1), b'0');
+        let mut index = |sign: u8, index: u32, highest: u32| {
+            out.push(sign);
+            out.resize(out.len() + highest.max(index).max(1).ilog10() as usize + 1, b'0');
             put_units(index.into(), 0, out);
         };
-        let process = self.run.recording.process();
-        if let Some(rank) = process.rank {
-            let digits = process.rank_count.unwrap_or(1).saturating_sub(1).max(1).ilog10() + 1;
-            index(rank, digits as usize);
+        let owner = &self.owner;
+        if let Some((first, last)) = owner.ranks {
+            index(b'|', first, owner.job_size.saturating_sub(1));
+            if last > first {
+                index(b':', last, owner.job_size.saturating_sub(1));
+            }
         }
-        if !self.run.settings.collapse_threads {
-            index(row.thread, self.thread_digits);
+        if !owner.settings.collapse_threads {
+            index(b'|', row.thread, owner.last_thread);
         }
         out.extend_from_slice(b">>> ");
         if row.depth > 0 {
@@ -179,6 +184,6 @@ impl<'a> Profile<'a> {
 
     /// The notes of the run, and then its own.
     fn all_notes(&self) -> impl Iterator<Item = &String> {
-        self.run.notes.iter().chain(&self.notes)
+        self.owner.notes.iter().chain(&self.notes)
     }
 }

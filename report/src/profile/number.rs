@@ -24,6 +24,12 @@ impl Notation {
         self.put(value, &mut [0; LONGEST_NUMBER])
     }
 
+    pub fn text(self, value: f64) -> String {
+        let mut cell = [0; LONGEST_NUMBER];
+        let width = self.put(value, &mut cell);
+        String::from_utf8_lossy(&cell[LONGEST_NUMBER - width..]).into()
+    }
+
     /// Writes `value` at the end of `cell`, and returns its width.
     pub fn put(self, value: f64, cell: &mut [u8]) -> usize {
         let decimals = self.decimals as usize;

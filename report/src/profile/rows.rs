@@ -1,7 +1,8 @@
 //! Turns a call tree into the rows that the settings ask for.
 
+use rocprof_sys_settings::Settings;
+
 use crate::labels::LabelId;
-use crate::run::Run;
 use crate::tree::{Node, NodeId, OTHER, Placement, ROOT, Stats, Tree};
 use crate::wording::counted;
 
@@ -25,9 +26,12 @@ impl Row {
 }
 
 /// The rows, depth first, and notes on what they leave out.
-pub fn of(run: &Run, by_site: &Tree, label_of: impl Fn(u32) -> LabelId) -> (Vec<Row>, Vec<String>) {
-    let settings = &run.settings;
-    let mut tree = by_label(run, by_site, label_of);
+pub fn of(
+    settings: &Settings,
+    by_site: &Tree,
+    label_of: impl Fn(u32) -> LabelId,
+) -> (Vec<Row>, Vec<String>) {
+    let mut tree = by_label(settings, by_site, label_of);
     let most = settings.max_call_paths.get() as usize;
     if !settings.timeline_profile && !settings.flat_profile && tree.paths().count() > most {
         tree = heaviest(&tree, most);
@@ -60,8 +64,7 @@ pub fn of(run: &Run, by_site: &Tree, label_of: impl Fn(u32) -> LabelId) -> (Vec<
 }
 
 /// Merges the sites that share a label, and the threads and paths that the settings merge.
-fn by_label(run: &Run, by_site: &Tree, label_of: impl Fn(u32) -> LabelId) -> Tree {
-    let settings = &run.settings;
+fn by_label(settings: &Settings, by_site: &Tree, label_of: impl Fn(u32) -> LabelId) -> Tree {
     let place = match (settings.timeline_profile, settings.flat_profile) {
         (true, _) => Placement::Apart,
         (false, true) => Placement::Flat,

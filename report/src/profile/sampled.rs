@@ -5,7 +5,7 @@ use rocprof_sys_settings::Component;
 use super::number::Notation;
 use super::rows::{self, Row};
 use super::unit::Unit;
-use super::{Profile, Subject};
+use super::{Owner, Profile, Subject};
 use crate::error::Error;
 use crate::outputs::Outputs;
 use crate::run::Run;
@@ -34,19 +34,19 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         return Ok(());
     }
     let fold = |weight| samples.fold(&run.recording, weight, run.folded_paths());
-    let mut write = |subject, unit, (rows, notes)| {
-        Profile::of_rows(run, subject, unit, &samples.labels, rows, notes).publish(outputs)
+    let mut write = |subject, unit, rows| {
+        Profile::new(Owner::of(run), subject, unit, &samples.labels, rows).publish(outputs)
     };
     for (subject, weight) in [(WALL, Weight::Wall), (CPU, Weight::Cpu)] {
         // That component's amounts are nanoseconds too.
-        let unit = Unit::of(run, Component::CpuClock);
-        write(subject, unit, rows::of(run, &fold(weight), |label| label))?;
+        let unit = Unit::of(&run.settings, Component::CpuClock, 1.0);
+        write(subject, unit, rows::of(&run.settings, &fold(weight), |label| label))?;
     }
 
     let mut flat = Tree::default();
     let thread = |index| if run.settings.collapse_threads { 0 } else { index };
     flat.absorb(&fold(Weight::Own), thread, |_, node| Placement::Flat(node.key));
-    let (mut rows, notes) = rows::of(run, &flat, |label| label);
+    let (mut rows, notes) = rows::of(&run.settings, &flat, |label| label);
     rows.chunk_by_mut(|a, b| a.thread == b.thread).for_each(to_shares);
     let decimals = u32::try_from(run.settings.precision).unwrap_or(3);
     let unit =
@@ -59,10 +59,5 @@ fn to_shares(rows: &mut [Row]) {
     let total: f64 =
         rows.iter().filter(|row| row.stats.count > 0).map(|r| r.stats.sum as f64).sum();
     let factor = 100.0 * PARTS_OF_A_PERCENT as f64 / total.max(1.0);
-    for Row { stats, .. } in rows {
-        for amount in [&mut stats.sum, &mut stats.in_callees, &mut stats.min, &mut stats.max] {
-            *amount = (*amount as f64 * factor).round() as i64;
-        }
-        stats.sum_of_squares *= factor * factor;
-    }
+    rows.iter_mut().for_each(|row| row.stats.scale(factor));
 }

@@ -115,8 +115,9 @@ pub fn write(profile: &Profile, out: &mut impl Write) -> io::Result<()> {
     for note in profile.all_notes() {
         writeln!(out, "{}", printable(note))?;
     }
+    let Some(run) = profile.owner.run else { return Ok(()) };
     for label in profile.labels.muted() {
-        writeln!(out, "    {}: {}", printable(&label.name), muted::when(profile.run, label))?;
+        writeln!(out, "    {}: {}", printable(&label.name), muted::when(run, label))?;
     }
     Ok(())
 }
@@ -130,7 +131,7 @@ fn centred(text: &str, width: usize) -> String {
 /// Appends a row's label, and returns its number of characters. One that is too wide loses
 /// indentation and the end of its name, but never its marks.
 fn label(profile: &Profile, row: &Row, line: &mut Vec<u8>) -> usize {
-    let (label, widest) = (profile.label(row), profile.run.settings.max_width);
+    let (label, widest) = (profile.label(row), profile.owner.settings.max_width);
     let mut marks = Cow::from(&label.text[label.name.len()..]);
     for (count, mark) in row.stats.marks() {
         if count > 0 {

@@ -1,9 +1,8 @@
 //! The unit that a component is shown in.
 
-use rocprof_sys_settings::{Component, Quantity};
+use rocprof_sys_settings::{Component, Quantity, Settings};
 
 use super::number::Notation;
-use crate::run::Run;
 use crate::tree::Stats;
 
 pub struct Unit {
@@ -33,8 +32,7 @@ pub struct Figures {
 }
 
 impl Unit {
-    pub fn of(run: &Run, component: Component) -> Self {
-        let s = &run.settings;
+    pub fn of(s: &Settings, component: Component, ns_per_tick: f64) -> Self {
         let (name, size, usual_decimals, precision, width, scientific) = match component.quantity()
         {
             Quantity::Time => {
@@ -54,7 +52,7 @@ impl Unit {
             size,
             notation: Notation::new(decimals, scientific || s.scientific),
             width: first_given([width, s.width]).map_or(0, |width| width.min(100) as usize),
-            scale: if component == Component::WallClock { run.timebase.ns_per_tick() } else { 1.0 },
+            scale: if component == Component::WallClock { ns_per_tick } else { 1.0 },
         }
     }
 

@@ -20,7 +20,7 @@ pub use fold::{Context, Shape, fold_wall_clock};
 pub use sampled::StackFold;
 pub use stats::Stats;
 pub use totals::{Counted, Total};
-pub use traffic::Traffic;
+pub use traffic::{ByPeer, Traffic, Volume};
 
 /// The index of a node. A parent's is lower than its children's.
 pub type NodeId = u32;
@@ -171,6 +171,22 @@ impl Tree {
             merged.absorb(&tree, |index| index, |_, node| Placement::Path(node.key));
         }
         merged
+    }
+
+    /// The same calls with other keys.
+    pub fn with_keys(&self, key: impl Fn(u32) -> u32) -> Tree {
+        let mut tree = Tree { depth_limit: self.depth_limit, ..Tree::default() };
+        tree.absorb(self, |index| index, |_, node| Placement::Path(key(node.key)));
+        tree
+    }
+
+    /// Adds the calls of a tree with the same keys, and thins this one out past `most_paths`.
+    pub fn add(&mut self, other: Tree, most_paths: usize) {
+        *self = Tree::merged(vec![other, std::mem::take(self)]);
+        if self.nodes.len() > most_paths && self.paths().count() > most_paths {
+            self.thin_out();
+            *self = Tree::merged(vec![std::mem::take(self)]);
+        }
     }
 
     /// The calls that are not left out.

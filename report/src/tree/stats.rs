@@ -86,6 +86,16 @@ impl Stats {
         self.polled += other.polled;
     }
 
+    /// Changes the unit of the amounts.
+    pub fn scale(&mut self, factor: f64) {
+        let amounts = [&mut self.sum, &mut self.in_callees, &mut self.min, &mut self.max];
+        // Without calls, the least and the most stand for no amount.
+        for amount in amounts.into_iter().take(if self.count == 0 { 2 } else { 4 }) {
+            *amount = (*amount as f64 * factor).round() as i64;
+        }
+        self.sum_of_squares *= factor * factor;
+    }
+
     /// How many of the calls were special, and the word for each kind.
     pub fn marks(&self) -> [(u64, &'static str); 3] {
         [(self.unwound, "unwound"), (self.unfinished, "unfinished"), (self.polled, "polled")]

@@ -155,6 +155,19 @@ impl SyntheticRank {
 
     /// Calls a function of `app.c`, or one of MPI if the name starts with `MPI_`.
     pub fn enter(&mut self, name: &str) -> &mut Self {
+        let site = self.site(name);
+        self.open.push(site);
+        self.event(Kind::Enter)
+    }
+
+    /// So many calls that find nothing, each of which lasts `ns`.
+    pub fn polls(&mut self, name: &str, count: u32, ns: u64) -> &mut Self {
+        let poll = Fact::Polled { site: self.site(name), count: 1, ticks: TICKS_IN_A_NS * ns };
+        (0..count).for_each(|_| _ = self.fact(poll).pass(ns));
+        self
+    }
+
+    fn site(&mut self, name: &str) -> SiteId {
         let known = self.sites.iter().position(|site| site.name == name);
         let id = known.unwrap_or(self.sites.len()) as SiteId;
         if known.is_none() {
@@ -165,8 +178,7 @@ impl SyntheticRank {
             };
             self.sites.push(Site { id, name: name.into(), ..site });
         }
-        self.open.push(id);
-        self.event(Kind::Enter)
+        id
     }
 
     /// Returns from the innermost call.

@@ -1,0 +1,5 @@
+//! The outputs of parallel jobs.
+
+mod facts;
+mod profile;
+mod real_facts;
