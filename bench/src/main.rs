@@ -7,6 +7,7 @@ mod calls;
 mod defaults;
 mod dormant;
 mod export;
+mod locks;
 mod measure;
 mod memory;
 mod mpi;
@@ -26,7 +27,7 @@ struct Section {
     run: fn(Effort),
 }
 
-const SECTIONS: [Section; 9] = [
+const SECTIONS: [Section; 10] = [
     Section { name: "calls", about: "Every call traced and profiled", run: calls::run },
     Section { name: "export", about: "Export to Perfetto", run: export::run },
     Section { name: "start", about: "Start and exit of an empty program", run: start::run },
@@ -48,6 +49,7 @@ const SECTIONS: [Section; 9] = [
     Section { name: "memory", about: "Memory of the runtime", run: memory::run },
     Section { name: "sampling", about: "Sampling at 1,000 Hz", run: sampling::run },
     Section { name: "mpi", about: "MPI", run: mpi::run },
+    Section { name: "locks", about: "Uncontended locks", run: locks::run },
 ];
 
 fn main() -> ExitCode {

@@ -164,6 +164,19 @@ record! {
 }
 
 record! {
+    /// What the calls that create and join a thread know it by.
+    ///
+    /// A later thread can get the same handle. This one is from the last such creation that began
+    /// before its first event.
+    ThreadHandle {
+        /// Its number in the process.
+        thread: u32,
+        /// Its `pthread_t`, which those calls have as their [`crate::facts::Fact::Object`].
+        handle: u64,
+    }
+}
+
+record! {
     /// A site was muted, or is recorded again.
     Muting {
         /// The site.
@@ -254,4 +267,5 @@ kinds! {
     Reading = 15,
     Communicator = 16,
     Recovered = 20,
+    ThreadHandle = 21,
 }

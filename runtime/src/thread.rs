@@ -137,8 +137,11 @@ impl Thread {
         state.buffer.assign(self.cursor(), index, stack, 0);
         self.replace_buffer_if_due(state);
         self.keep_owner(state);
+        // SAFETY: the call only reads the thread pointer.
+        let handle = unsafe { libc::pthread_self() };
+        self.keep_record(state, &records::ThreadHandle { thread: index, handle });
         state.sieve = Sieve::new(&self.process.session.settings);
-        if switches::begins_stopped() {
+        if switches::settle_thread() {
             state.buffer.push(self.cursor(), Slot::new(Kind::Pause, 0, start, 0));
         }
     }
@@ -170,6 +173,11 @@ impl Thread {
     pub(crate) fn note_exit(&self) {
         self.push(&[Slot::new(Kind::End, 0, clock::now(), 0)]);
         self.rename(&mut self.state.lock(), own_name());
+    }
+
+    /// From any thread.
+    pub(crate) fn set_name(&self, name: String) {
+        self.rename(&mut self.state.lock(), name);
     }
 
     /// Packs what is left of a thread that is gone.

@@ -139,6 +139,11 @@ impl Threads {
         self.sampled.remove(&tid);
     }
 
+    /// None if the thread has had no event. It will read its name at the first.
+    pub(crate) fn rename(&self, tid: u32, name: &[u8]) -> Option<()> {
+        self.serving.get(&tid).map(|thread| thread.set_name(String::from_utf8_lossy(name).into()))
+    }
+
     fn release(&mut self, tid: u32) {
         if let Some(thread) = self.serving.remove(&tid) {
             thread.release();

@@ -10,6 +10,8 @@ use rocprof_sys_recording::probe::{Kind, SiteId, Slot, frame_of};
 use rocprof_sys_recording::records::SiteKind;
 use rocprof_sys_settings::Category;
 
+use crate::api::switches;
+use crate::process::Process;
 use crate::{clock, local, names, probe, session, windows};
 
 /// In place of a site.
@@ -65,7 +67,7 @@ impl Function {
     /// The same, for a call that has proved worth recording only after its `start`.
     #[inline(always)]
     pub(crate) fn entered_at(&self, start: impl FnOnce() -> u64) -> Option<Call> {
-        let call = Call { site: self.site().filter(|_| windows::is_open())?, frame: own_frame() };
+        let call = Call { site: self.site().filter(|_| is_recording())?, frame: own_frame() };
         probe::put(Slot::new(Kind::Enter, call.site, start(), call.frame));
         Some(call)
     }
@@ -84,6 +86,15 @@ pub(crate) fn fact(fact: Fact) {
     let (prefix, slot) = fact.slots();
     prefix.into_iter().for_each(probe::put);
     probe::put(slot);
+}
+
+/// Wrappers have no gates, so they ask what closes those. The packer would leave out the call of a
+/// stopped thread, and give its values to the caller.
+#[inline(always)]
+fn is_recording() -> bool {
+    windows::is_open()
+        && !(switches::has_ever_stopped() && switches::is_thread_stopped())
+        && Process::of_memory().is_none_or(Process::takes_events)
 }
 
 /// Below the frames of the wrapper's callers, and above those of whatever it calls.

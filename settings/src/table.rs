@@ -216,6 +216,11 @@ settings! {
         }
         Wrappers {
             USE_MPIP use_mpip: bool = "true", "Record the calls of MPI, with their messages, if the program has an MPI";
+            TRACE_THREAD_JOIN trace_thread_join: bool = "true", "Trace pthread_join and its kin";
+            TRACE_THREAD_BARRIERS trace_thread_barriers: bool = "true", "Trace pthread_barrier_wait";
+            TRACE_THREAD_LOCKS trace_thread_locks: bool = "false", "Trace mutexes and condition variables";
+            TRACE_THREAD_RW_LOCKS trace_thread_rw_locks: bool = "false", "Trace read-write locks";
+            TRACE_THREAD_SPIN_LOCKS trace_thread_spin_locks: bool = "false", "Trace spin locks";
         }
         Config {
             CONFIG_FILE config_file: String = "", "Config files, separated by : or ;. Empty reads ~/.rocprof-sys.cfg and ~/.rocprof-sys.json if they exist";
@@ -264,11 +269,6 @@ settings! {
             KOKKOSP_NAME_LENGTH_MAX: i64 = "0", "Drop Kokkos regions with longer names";
             KOKKOSP_DEEP_COPY: bool = "false", "Trace Kokkos deep copies";
             KOKKOSP_KERNEL_LOGGER: bool = "false", "Log Kokkos kernels";
-            TRACE_THREAD_LOCKS: bool = "false", "Trace pthread mutexes";
-            TRACE_THREAD_RW_LOCKS: bool = "false", "Trace pthread read-write locks";
-            TRACE_THREAD_SPIN_LOCKS: bool = "false", "Trace pthread spin locks";
-            TRACE_THREAD_BARRIERS: bool = "false", "Trace pthread_barrier_wait";
-            TRACE_THREAD_JOIN: bool = "false", "Trace pthread_join";
         }
         Causal {
             USE_CAUSAL: bool = "false", "Run causal experiments";

@@ -53,6 +53,8 @@ impl Observer for Reader<'_> {
                 *self.polls.entry(name).or_default() += u64::from(count);
             }
             (_, Some(&Some(place))) => self.calls[place].facts.push(fact),
+            // Those of the thread library's calls.
+            (Fact::Object { .. }, _) => {}
             _ => self.loose_facts.push(fact),
         }
     }

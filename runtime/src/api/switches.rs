@@ -41,8 +41,16 @@ pub(crate) fn has_ever_stopped() -> bool {
     HAS_EVER_STOPPED.load(SeqCst)
 }
 
-/// Asked at the calling thread's first event in a process. A forked child keeps its thread's state.
-pub(crate) fn begins_stopped() -> bool {
+/// Runs at the calling thread's first event in a process, and says whether it begins stopped. A
+/// forked child keeps its thread's state.
+pub(crate) fn settle_thread() -> bool {
+    let is_stopped = is_thread_stopped();
+    local::current().switch.set(if is_stopped { Switch::Stopped } else { Switch::Started });
+    is_stopped
+}
+
+#[inline]
+pub(crate) fn is_thread_stopped() -> bool {
     match local::current().switch.get() {
         Switch::Unset => LATER_THREADS_ARE_STOPPED.load(SeqCst),
         switch => switch == Switch::Stopped,

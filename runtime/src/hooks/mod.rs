@@ -8,7 +8,7 @@ mod exits;
 mod fork;
 pub(crate) mod got;
 mod privileges;
-mod sampling;
+pub(crate) mod sampling;
 mod signal_waits;
 mod signals;
 mod successor;
@@ -21,6 +21,7 @@ use got::Hook;
 use crate::image::Image;
 use crate::session::{self, Session};
 use crate::shelter;
+use crate::wrappers::{numa, pthread};
 
 /// Defines a list of hooks, each of which calls a function with the arguments and then jumps to the
 /// original. That works for any integer arguments, variadic ones too, and the original sees its real
@@ -55,11 +56,12 @@ macro_rules! before {
 }
 use before;
 
-fn all(session: &Session) -> Vec<&'static Hook> {
+fn all(session: &Session, images: &[Image]) -> Vec<&'static Hook> {
     let signals = if session.settings.enable_signal_handler { signals::HOOKS } else { &[] };
     let others =
         [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS, signals];
-    sampling::hooks().chain(others).flatten().collect()
+    let lists = pthread::hooks(&session.settings).chain(sampling::hooks()).chain(others);
+    lists.flatten().chain(numa::hooks(&session.settings, images)).collect()
 }
 
 /// How many images there were at the last patching, and how many had been unloaded by then.
@@ -67,7 +69,7 @@ static PATCHED: AtomicUsize = AtomicUsize::new(0);
 static UNLOADED: AtomicU64 = AtomicU64::new(0);
 
 pub(crate) fn start(session: &Session, images: &[Image], unloaded: u64) {
-    got::start(images, &all(session));
+    got::start(images, &all(session, images));
     patch_new(images, unloaded);
     exits::start();
     fork::start();
@@ -84,8 +86,8 @@ pub(crate) fn patch_new(images: &[Image], unloaded: u64) {
     // The list is in the order of loading, so the patched ones that are left come first.
     let new = images.get(patched.saturating_sub(gone as usize)..).unwrap_or_default();
     if !new.is_empty() {
-        got::patch(new, images, &all(session));
         crate::wrappers::mpi::patch(session, new, images);
+        got::patch(new, images, &all(session, images));
     }
 }
 

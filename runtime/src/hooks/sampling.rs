@@ -114,6 +114,11 @@ pub(super) fn hooks() -> impl Iterator<Item = &'static [Hook]> {
     threads.into_iter().chain(for_stacks.into_iter().filter(|_| sampling::takes_stacks()))
 }
 
+/// That of `pthread_create`, if new threads are followed.
+pub(crate) fn thread_hook() -> Option<&'static Hook> {
+    THREADS.first().filter(|_| sampling::is_on())
+}
+
 /// # Safety
 /// These are `pthread_create` and its arguments.
 unsafe fn create_thread(

@@ -1,0 +1,95 @@
+//! Wrappers for C functions that take at most six integers or pointers, and return one or nothing.
+//!
+//! A cancellation or an exception may leave through a wrapper, so none has a destructor.
+
+use std::ffi::CStr;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use rocprof_sys_recording::probe::{SiteId, Slot, ValueType};
+use rocprof_sys_recording::records::SiteKind;
+
+use crate::wrapped::Function;
+use crate::{names, probe};
+
+/// Defines a list of hooks. Each passes its [`Wrapper`] and an array of its arguments to a function,
+/// and has the name of the original in a backtrace.
+macro_rules! wrappers {
+    ($list:ident in $category:ident: $($name:ident($($argument:ident),*) => $how:expr,)*) => {
+        static $list: &[crate::hooks::got::Hook] = &[$({
+            use crate::wrappers::forward::{Wrapper, c_name};
+            static WRAPPER: Wrapper = Wrapper {
+                function: crate::wrapped::Function::new(
+                    rocprof_sys_settings::Category::$category,
+                    stringify!($name),
+                ),
+                original: std::sync::atomic::AtomicUsize::new(0),
+            };
+            unsafe extern "C-unwind" fn $name($($argument: usize),*) -> usize {
+                // SAFETY: a slot is patched only once the original is known, and these are its arguments.
+                unsafe { $how(&WRAPPER, [$($argument),*]) }
+            }
+            crate::hooks::got::Hook {
+                name: c_name(concat!(stringify!($name), "\0")),
+                // SAFETY: the pointer only goes into slots that are called with this signature.
+                replacement: unsafe {
+                    std::mem::transmute::<*const (), unsafe extern "C" fn()>($name as *const ())
+                },
+                original: &WRAPPER.original,
+            }
+        },)*];
+    };
+}
+pub(super) use wrappers;
+
+pub(super) const fn c_name(name: &'static str) -> &'static CStr {
+    match CStr::from_bytes_with_nul(name.as_bytes()) {
+        Ok(name) => name,
+        Err(_) => panic!("a name ends with its only zero byte"),
+    }
+}
+
+pub(super) struct Wrapper {
+    pub(super) function: Function,
+    pub(super) original: AtomicUsize,
+}
+
+impl Wrapper {
+    /// # Safety
+    /// These are the original's arguments.
+    #[inline(always)]
+    pub(super) unsafe fn forward<const COUNT: usize>(&self, arguments: [usize; COUNT]) -> usize {
+        // SAFETY: as the caller promises.
+        unsafe { call(self.original.load(Relaxed), arguments) }
+    }
+}
+
+/// # Safety
+/// `function` is the address of one that takes these arguments.
+#[inline(always)]
+pub(super) unsafe fn call<const COUNT: usize>(function: usize, arguments: [usize; COUNT]) -> usize {
+    type Callee = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> usize;
+    let at = |index: usize| if index < COUNT { arguments[index] } else { 0 };
+    // SAFETY: as the caller promises. A function may ignore the later arguments.
+    unsafe {
+        std::mem::transmute::<usize, Callee>(function)(at(0), at(1), at(2), at(3), at(4), at(5))
+    }
+}
+
+fn key(name: &str) -> Option<SiteId> {
+    names::intern(SiteKind::Annotation, "", name.as_bytes())
+}
+
+/// Gives the open call a named number.
+pub(super) fn annotate(name: &str, value_type: ValueType, bits: u64) {
+    key(name).into_iter().for_each(|key| probe::put(Slot::value(key, value_type, bits)));
+}
+
+/// Gives it a named text.
+pub(super) fn annotate_with_text(name: &str, text: &[u8]) {
+    // In the shelter, so that no signal handler's events come between the pieces.
+    crate::shelter::run(|| {
+        let slots: Vec<_> = Slot::text(key(name)?, text).collect();
+        crate::thread::record(&slots);
+        Some(())
+    });
+}
