@@ -1,4 +1,4 @@
-//! How fast a recording becomes a Perfetto trace, and in how much memory.
+//! How fast a recording becomes a Perfetto trace or a rocpd database, and in how much memory.
 
 use std::cell::Cell;
 
@@ -50,6 +50,32 @@ pub fn run(effort: Effort) {
     );
     let growth = large_memory.get() as f64 / small_memory as f64;
     table::judged("Memory for ten times the events", measured, growth, "x", Target::AtMost(1.25));
+
+    let [(_, small_memory), (seconds, large_memory)] =
+        ["small", "large"].map(|folder| export_to_rocpd(&scratch, folder));
+    let bytes = file_size(scratch.find_one(DATABASE)) / large.calls;
+    let rate = millions_a_second(large.calls, seconds);
+    table::figure("rocpd", format!("{rate:.1} million events a second; {bytes} bytes a call"));
+    let measured = format!("{}; {} for a tenth", megabytes(large_memory), megabytes(small_memory));
+    let growth = large_memory as f64 / small_memory as f64;
+    table::judged(
+        "Its memory for ten times the events",
+        measured,
+        growth,
+        "x",
+        Target::AtMost(1.25),
+    );
+}
+
+const DATABASE: &str = r"rocpd.*\.db";
+
+/// Returns the seconds and the peak memory.
+fn export_to_rocpd(scratch: &Scratch, folder: &str) -> (f64, u64) {
+    for database in scratch.find(DATABASE) {
+        std::fs::remove_file(database).expect("removing the last database");
+    }
+    let finished = scratch.ours("report").words("--set USE_ROCPD=1").arg(folder).succeed();
+    (finished.wall_time.as_secs_f64(), finished.peak_memory)
 }
 
 const TRACE: &str = r"perfetto-trace.*\.proto";

@@ -29,7 +29,7 @@ struct Section {
 
 const SECTIONS: [Section; 10] = [
     Section { name: "calls", about: "Every call traced and profiled", run: calls::run },
-    Section { name: "export", about: "Export to Perfetto", run: export::run },
+    Section { name: "export", about: "Export to Perfetto and rocpd", run: export::run },
     Section { name: "start", about: "Start and exit of an empty program", run: start::run },
     Section {
         name: "rewrite",

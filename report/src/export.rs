@@ -3,7 +3,7 @@
 use crate::error::Error;
 use crate::outputs::Outputs;
 use crate::run::Run;
-use crate::{coverage, functions, metadata, muted, parallel, perfetto, profile, samples};
+use crate::{coverage, functions, metadata, muted, parallel, perfetto, profile, rocpd, samples};
 
 /// Writes one kind of output, if the run asks for it.
 type Exporter = fn(&Run, &mut Outputs) -> Result<(), Error>;
@@ -18,10 +18,11 @@ const EXPORTERS: &[Exporter] = &[
     coverage::export,
     muted::export,
     perfetto::export,
+    rocpd::export,
 ];
 
 /// An export of a time window leaves the files of the whole run as they are.
-const WINDOW_EXPORTERS: &[Exporter] = &[perfetto::export];
+const WINDOW_EXPORTERS: &[Exporter] = &[perfetto::export, rocpd::export];
 
 /// The number of sampled frames whose export pays for a thread.
 const FRAMES_WORTH_A_THREAD: u64 = 20_000;

@@ -22,6 +22,7 @@ mod parallel;
 mod perfetto;
 mod profile;
 mod progress;
+mod rocpd;
 mod run;
 mod samples;
 mod session;

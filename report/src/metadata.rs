@@ -180,7 +180,12 @@ fn typed(definition: &Definition, text: &str) -> Value {
 }
 
 fn files(outputs: &Outputs) -> Value {
-    let formats = [("text", Format::Text), ("json", Format::Json), ("protobuf", Format::Protobuf)];
+    let formats = [
+        ("text", Format::Text),
+        ("json", Format::Json),
+        ("protobuf", Format::Protobuf),
+        ("sqlite", Format::Sqlite),
+    ];
     object(formats.map(|(name, format)| {
         let files = outputs.files.iter().filter(|file| file.format == format);
         (

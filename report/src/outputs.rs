@@ -13,6 +13,7 @@ pub enum Format {
     Text,
     Json,
     Protobuf,
+    Sqlite,
 }
 
 /// An output that the metadata lists.
@@ -54,13 +55,36 @@ impl Outputs {
         is_own: impl Fn(&Path) -> bool,
         fill: impl FnOnce(&mut Sink) -> io::Result<T>,
     ) -> Result<(T, PathBuf), Error> {
+        self.publish(format, key, path, is_own, |file, _| {
+            let mut sink = Sink::new(file);
+            let filled = fill(&mut sink)?;
+            sink.flush().map(|()| filled)
+        })
+    }
+
+    /// As [`Self::write`], for a library that opens the file itself. It is there, and empty.
+    pub fn write_by_path<T>(
+        &mut self,
+        format: Format,
+        key: &'static str,
+        path: &Path,
+        fill: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> Result<T, Error> {
+        Ok(self.publish(format, key, path, |_| true, |_, partial| fill(partial))?.0)
+    }
+
+    fn publish<T>(
+        &mut self,
+        format: Format,
+        key: &'static str,
+        path: &Path,
+        is_own: impl Fn(&Path) -> bool,
+        fill: impl FnOnce(File, &Path) -> io::Result<T>,
+    ) -> Result<(T, PathBuf), Error> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let partial = path.with_file_name(format!(".{name}.{}.partial", std::process::id()));
         let result = create(&partial).and_then(|file| {
-            let mut sink = Sink::new(file);
-            let filled = fill(&mut sink)?;
-            sink.flush()?;
-            drop(sink);
+            let filled = fill(file, &partial)?;
             let path = claim(path, is_own)?;
             fs::rename(&partial, &path).map(|()| (filled, path))
         });

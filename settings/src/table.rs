@@ -147,6 +147,7 @@ settings! {
             PERFETTO_FILE perfetto_file: String = "perfetto-trace.proto", "The name of the trace. With a folder in it, OUTPUT_PATH and OUTPUT_PREFIX do not apply";
             TRACE_BUDGET_MB trace_budget_mb: u32 = "100", "The size past which the export drops the shortest slices; 0 is no limit";
             PERFETTO_ANNOTATIONS perfetto_annotations: bool = "true", "Attach annotations to slices";
+            USE_ROCPD use_rocpd: bool = "false", "Write the rocpd database, an SQLite file with every call, sample and counter value";
         }
         Profile {
             TIMEMORY_COMPONENTS timemory_components: Components = "wall_clock", "What to measure for each region; each component gets its own files";
@@ -250,9 +251,6 @@ settings! {
         }
     }
     NotYet {
-        General {
-            USE_ROCPD: bool = "false", "Write an SQLite database";
-        }
         Trace {
             PERFETTO_BACKEND: String = "inprocess", "Send the trace to Perfetto's daemon (system, all)";
             PERFETTO_COMBINE_TRACES: bool = "false", "Gather the traces of all ranks in one file";

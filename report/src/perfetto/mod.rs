@@ -53,8 +53,9 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         sink.write_all(&tail)?;
         Ok((notes, sink.length()))
     };
+    let path = with_window(run.names.trace(&run.settings), run.window);
     let ((notes, bytes), path) =
-        outputs.write_beside_others(Format::Protobuf, "perfetto", &path(run), is_own, fill)?;
+        outputs.write_beside_others(Format::Protobuf, "perfetto", &path, is_own, fill)?;
     outputs.notes.extend(notes);
     let (path, size) = (path.display(), size(bytes));
     outputs.pointers.push(format!("trace: {path} ({size}; open it at https://ui.perfetto.dev)"));
@@ -70,9 +71,8 @@ fn starts_with(path: &Path, expected: &[u8]) -> bool {
 }
 
 /// The trace of a window has the window in its name, and leaves that of the whole run alone.
-fn path(run: &Run) -> PathBuf {
-    let whole = run.names.trace(&run.settings);
-    let Some(Window { from, to }) = run.window else { return whole };
+pub fn with_window(whole: PathBuf, window: Option<Window>) -> PathBuf {
+    let Some(Window { from, to }) = window else { return whole };
     let to = to.map_or("end".into(), |to| format!("{}s", to.as_secs_f64()));
     let [stem, extension] = [whole.file_stem(), whole.extension()].map(Option::unwrap_or_default);
     let from = from.as_secs_f64();

@@ -120,7 +120,7 @@ impl Samples {
         this.series = series.into_values().collect();
         if this.series.is_empty() && !this.samplers.is_empty() {
             this.notes.push(why_none(settings));
-        } else if settings.trace || settings.profile {
+        } else if settings.trace || settings.profile || settings.use_rocpd {
             (this.locations, this.labels) = naming::name(&addresses, &this.files, &mut this.notes);
         }
         this

@@ -1,0 +1,3 @@
+//! The formats that other tools read.
+
+mod rocpd;
