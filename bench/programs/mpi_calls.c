@@ -1,5 +1,5 @@
-// mpi_calls BATCHES: prints the nanoseconds of two rdtsc, and then for each kind of call its name and
-// the nanoseconds of one, straight and through the program's import, which a profiler has patched.
+// mpi_calls BATCHES: prints the CPU nanoseconds of two rdtsc, and for each kind of call
+// those of one, straight and through the program's import, which a profiler has patched.
 #include <dlfcn.h>
 #include <math.h>
 #include <mpi.h>
@@ -11,7 +11,8 @@
 // A batch fills the runtime's buffer several times, so that packing counts.
 enum { ROUNDS = 20000 };
 
-#define FUNCTIONS(each) each(Send) each(Recv) each(Isend) each(Irecv) each(Waitall) each(Allreduce) each(Test)
+#define FUNCTIONS(each) \
+    each(Send) each(Sendrecv) each(Isend) each(Irecv) each(Wait) each(Waitall) each(Allreduce) each(Test)
 #define FIELD(name) __typeof__(MPI_##name) *name;
 #define IMPORTED(name) MPI_##name,
 #define LOOKED_UP(name) dlsym(RTLD_DEFAULT, "MPI_" #name),
@@ -35,9 +36,16 @@ static int nonblocking(const Mpi *mpi) {
 }
 
 static int blocking(const Mpi *mpi) {
+    MPI_Request request;
+    mpi->Irecv(&in, 1, MPI_DOUBLE, 0, 1, MPI_COMM_WORLD, &request);
     mpi->Send(&out, 1, MPI_DOUBLE, 0, 1, MPI_COMM_WORLD);
-    mpi->Recv(&in, 1, MPI_DOUBLE, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    return 2;
+    mpi->Wait(&request, MPI_STATUS_IGNORE);
+    return 3;
+}
+
+static int exchange(const Mpi *mpi) {
+    mpi->Sendrecv(&out, 1, MPI_DOUBLE, 0, 1, &in, 1, MPI_DOUBLE, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return 1;
 }
 
 static int collective(const Mpi *mpi) {
@@ -53,7 +61,7 @@ static int polling(const Mpi *mpi) {
 
 static double nanoseconds(void) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return now.tv_sec * 1e9 + now.tv_nsec;
 }
 
@@ -70,7 +78,8 @@ int main(int count, char **arguments) {
         int (*round)(const Mpi *);
         double straight, imported;
     } kinds[] = {
-        {"`MPI_Send` and `MPI_Recv`", blocking, INFINITY, INFINITY},
+        {"`MPI_Sendrecv`", exchange, INFINITY, INFINITY},
+        {"`MPI_Irecv`, `MPI_Send` and `MPI_Wait`", blocking, INFINITY, INFINITY},
         {"`MPI_Irecv`, `MPI_Isend` and `MPI_Waitall`", nonblocking, INFINITY, INFINITY},
         {"`MPI_Allreduce`", collective, INFINITY, INFINITY},
         {"`MPI_Test` that finds nothing", polling, INFINITY, INFINITY},
@@ -88,8 +97,11 @@ int main(int count, char **arguments) {
             kinds[k].imported = fmin(kinds[k].imported, batch(kinds[k].round, &imported));
         }
     }
-    printf("%f\n", floor);
-    for (int k = 0; k < KINDS; k++) printf("%s\t%f\t%f\n", kinds[k].name, kinds[k].straight, kinds[k].imported);
+    printf("floor\t%f\n", floor);
+    for (int k = 0; k < KINDS; k++) {
+        printf("straight %s\t%f\n", kinds[k].name, kinds[k].straight);
+        printf("imported %s\t%f\n", kinds[k].name, kinds[k].imported);
+    }
     MPI_Cancel(&never_complete);
     MPI_Wait(&never_complete, MPI_STATUS_IGNORE);
     return MPI_Finalize();

@@ -1,8 +1,9 @@
 //! What a wrapped call of MPI costs, and what all of the recording costs a real MPI program.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use rocprof_sys_harness::{Mpi, Scratch, Workload, repository};
+use rocprof_sys_harness::{Mpi, Scratch, Workload, binary, repository};
 
 use crate::measure::{Effort, seconds};
 use crate::table::{self, Target};
@@ -17,28 +18,35 @@ pub fn run(effort: Effort) {
 }
 
 fn wrapped_calls(effort: Effort, mpi: Mpi, name: &str) {
-    let (scratch, batches) = (Scratch::new(), effort.pick(1, 100));
+    let (scratch, batches) = (Scratch::new(), effort.pick(1, 20));
     let source = repository().join("bench/programs/mpi_calls.c");
     mpi.compile(&scratch, source.to_str().expect("the path is text"), "-O2 -lm", "app");
-    // Open MPI's empty polls would each be a system call.
-    let run = (mpi.profiler(&scratch, 1).env("ROCPROFSYS_TRACE", "off"))
-        .env("ROCPROFSYS_USE_SAMPLING", "off")
-        .words(&format!("-- /usr/bin/env OMPI_MCA_mpi_yield_when_idle=0 ./app {batches}"))
-        .succeed();
-    assert_eq!(scratch.profile().calls("MPI_Send"), batches * ROUNDS_A_BATCH, "we lost calls");
+    // Several processes, since the addresses that one gets can slow all of its batches.
+    let mut best = BTreeMap::new();
+    for _ in 0..effort.pick(1, 5) {
+        scratch.remove_outputs();
+        // Open MPI's empty polls would each be a system call.
+        let launcher = mpi.launcher(&scratch, 1).words("env OMPI_MCA_mpi_yield_when_idle=0");
+        let run = (launcher.arg(binary("rocprof-sys-run")).words(&format!("-- ./app {batches}")))
+            .envs([("ROCPROFSYS_TRACE", "off"), ("ROCPROFSYS_USE_SAMPLING", "off")])
+            .succeed();
+        assert_eq!(scratch.profile().calls("MPI_Send"), batches * ROUNDS_A_BATCH, "we lost calls");
+        for line in run.stdout.lines() {
+            let (what, time) = line.split_once('\t').expect("a line has a name and a time");
+            let best = best.entry(what.to_owned()).or_insert(f64::INFINITY);
+            *best = best.min(time.parse().expect("a number"));
+        }
+    }
 
-    let number = |text: &str| text.parse::<f64>().expect("a number");
-    let (floor, kinds) = run.stdout.split_once('\n').expect("the floor comes first");
-    table::figure(format!("{name}: floor, two `rdtsc`"), format!("{:.1} ns", number(floor)));
-    for line in kinds.lines() {
-        let [kind, straight, wrapped] = line.split('\t').collect::<Vec<_>>()[..] else {
-            panic!("a line has three fields: {line}")
-        };
-        let (straight, added) = (number(straight), number(wrapped) - number(straight));
+    let floor = best["floor"];
+    table::figure(format!("{name}: floor, two `rdtsc`"), format!("{floor:.1} ns a call"));
+    for (what, straight) in &best {
+        let Some(kind) = what.strip_prefix("straight ") else { continue };
+        let added = best[&format!("imported {kind}")] - straight;
         table::judged(
             format!("{name}: added to {kind}, to the floor"),
             format!("{added:.1} ns on {straight:.1} ns a call"),
-            added / number(floor),
+            added / floor,
             "x",
             Target::AtMost(2.5),
         );

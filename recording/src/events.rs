@@ -44,6 +44,8 @@ pub const STRAY_END: u8 = 0xf8;
 pub const MUTED: u8 = 0xf9;
 /// The fields of a [`crate::facts::Fact`].
 pub const FACT: u8 = 0xfa;
+/// The place of a recent fact, and the step to its request, in a byte each; see `facts/recent.rs`.
+pub const RECENT_FACT: u8 = 0xfb;
 pub const STOP: u8 = 0xff;
 
 /// How a call, loop or region comes to be open.

@@ -4,8 +4,10 @@
 //! its library. A fact of MPI is recorded even where its call is not, as outside a trace window, so that
 //! the nth send of a channel is always the nth receive.
 
+mod recent;
 mod stored;
 
+pub(crate) use self::recent::Recent;
 pub(crate) use self::stored::Stored;
 use crate::probe::SiteId;
 use crate::wire::{choice, record};

@@ -9,7 +9,7 @@ use crate::block::{self, HEADER_LENGTH, Header};
 use crate::events::{
     self, CALL_NEAR, CALL_RECENT, Carried, NEAR_SITES, Open, RECENT_SITES, STEP_LIMIT,
 };
-use crate::facts::Stored;
+use crate::facts::{Recent, Stored};
 use crate::probe::{KIND_BITS, Kind, SiteId, Slot, frame_of};
 use crate::wire::Field;
 
@@ -88,6 +88,7 @@ pub struct Packer {
     depth: usize,
     open_regions: usize,
     recent: [SiteId; RECENT_SITES],
+    recent_facts: Box<Recent>,
     batch_bytes: Box<[u8; BATCH_ROOM + Stored::ROOM]>,
     /// The sites of a batch that were not recent.
     batch_sites: [SiteId; BATCH],
@@ -123,6 +124,7 @@ impl Packer {
             depth: calls.len(),
             open_regions: calls.iter().filter(|call| call.is_region()).count(),
             recent: [SiteId::MAX; RECENT_SITES],
+            recent_facts: Box::default(),
             batch_bytes: Box::new([0; _]),
             batch_sites: [0; _],
             ended: Vec::new(),
@@ -176,6 +178,7 @@ impl Packer {
         self.bytes.clear();
         self.bytes.resize(HEADER_LENGTH, 0);
         self.recent = [SiteId::MAX; RECENT_SITES];
+        *self.recent_facts = Recent::default();
         // Listing a very deep stack in every block would make the recording grow as its square.
         let listed =
             self.depth <= ALWAYS_LISTED_DEPTH || self.depth * 16 <= self.bytes_since_listing;
@@ -245,7 +248,8 @@ impl Packer {
                         break;
                     }
                     let room = packed[length % BATCH_ROOM..].first_chunk_mut();
-                    (length, rest) = (length + fact.put(room.expect("there is room")), later);
+                    length += self.recent_facts.put(fact, room.expect("there is room"));
+                    rest = later;
                     continue;
                 }
                 if ticks >= STEP_LIMIT || slot.tag != top.closing_tag || slot.frame != top.frame {

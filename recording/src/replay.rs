@@ -224,10 +224,15 @@ impl Replay {
     /// Replays the events of a block; `None` if they are malformed.
     fn block(&mut self, mut bytes: &[u8], observer: &mut impl Observer) -> Option<()> {
         let mut recent = [0; RECENT_SITES];
+        let mut recent_facts = facts::Recent::default();
         loop {
             self.plain_events(&mut bytes, &mut recent, observer)?;
             match *bytes.split_off_first()? {
                 events::STOP => break,
+                code @ (events::FACT | events::RECENT_FACT) => {
+                    let stored = recent_facts.take(code, &mut bytes)?;
+                    Fact::of(stored).into_iter().for_each(|fact| observer.fact(fact));
+                }
                 code => self.rare_event(code, &mut bytes, observer)?,
             }
         }
@@ -305,9 +310,6 @@ impl Replay {
             events::UNFINISHED => self.leave(Exit::Unfinished, observer)?,
             events::MUTED => self.leave(Exit::Muted, observer)?,
             events::VALUE => self.value(take_site(bytes)?, Field::take(bytes)?, observer),
-            events::FACT => Fact::of(facts::Stored::take(bytes)?)
-                .into_iter()
-                .for_each(|fact| observer.fact(fact)),
             events::MARK => observer.mark(take_site(bytes)?, self.now),
             events::STRAY_END => observer.stray_end(take_site(bytes)?, self.now),
             _ => return None,

@@ -35,7 +35,7 @@ fn polls_that_find_nothing_are_only_counted() {
         assert_eq!(rank.transcript(), [&calls[..], &["Finalize"]].concat());
         let polls = ["MPI_Iprobe", "MPI_Test"].map(|name| (name.to_owned(), 100_000));
         assert_eq!(rank.polls, BTreeMap::from(polls));
-        for file in scratch.find(r"perfetto-trace.*") {
+        for file in scratch.find(r"recording.*|perfetto-trace.*") {
             assert!(file.metadata().unwrap().len() < 50_000, "{} is large", file.display());
         }
     }

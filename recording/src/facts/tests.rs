@@ -79,6 +79,40 @@ fn facts_read_back_wherever_blocks_end_and_move_no_time() {
     }
 }
 
+#[test]
+fn facts_that_repeat_read_back_and_take_a_few_bytes() {
+    let mut random = fastrand::Rng::with_seed(8);
+    let mut serial = u32::MAX - 3000;
+    let mut repeat = |mut fact: Fact, step: i32| {
+        serial = serial.wrapping_add_signed(step);
+        if let Fact::Send { request, .. }
+        | Fact::Posted { request }
+        | Fact::Receive { request, .. }
+        | Fact::Completed { request }
+        | Fact::Collective { request, .. } = &mut fact
+        {
+            *request = if step == 0 { 0 } else { serial };
+        }
+        fact
+    };
+    let slots = |facts: &[Fact]| {
+        let each = facts.iter().map(|fact| fact.slots());
+        Vec::from_iter(each.flat_map(|(prefix, slot)| prefix.into_iter().chain([slot])))
+    };
+    let mut usual: Vec<_> = (0..400).map(|_| any_fact(&mut random)).collect();
+    usual.retain(|fact| !matches!(fact, Fact::Polled { .. }));
+    let any = |_| repeat(usual[random.usize(..usual.len())], random.i32(-150..160));
+    let facts: Vec<_> = (0..20_000).map(any).collect();
+    assert_eq!(packed(&slots(&facts), &mut Unwatched).facts, facts);
+
+    let message = Message { communicator: 9, peer: 70_000, tag: 300, bytes: 1 << 20 };
+    let round = [Fact::Send { message, request: 0 }, POSTED, OBJECT];
+    let facts: Vec<_> = round.repeat(1000).into_iter().map(|fact| repeat(fact, 1)).collect();
+    assert_eq!(packed(&slots(&facts), &mut Unwatched).facts, facts);
+    let mut packer = Packer::new(0, OwnStack::default(), 0);
+    assert!(packer.pack(&slots(&facts), &mut Unwatched).len() < 3 * facts.len());
+}
+
 const OBJECT: Fact = Fact::Object { address: 8 };
 const POSTED: Fact = Fact::Posted { request: 1 };
 

@@ -63,7 +63,7 @@ impl Packer {
 
     fn put_fact(&mut self, stored: &Stored) {
         let mut room = [0; Stored::ROOM];
-        let length = stored.put(&mut room);
+        let length = self.recent_facts.put(*stored, &mut room);
         self.bytes.extend_from_slice(&room[..length]);
     }
 }

@@ -11,7 +11,8 @@ use super::communicators::Shape;
 use super::functions::Form;
 use super::invocation::{Invocation, Pointer};
 use super::library::{Question, Topology};
-use super::requests::{self, Outcome};
+use super::requests::begin_collective;
+use crate::wrapped::fact;
 
 /// A call that has succeeded.
 struct Part<'a> {
@@ -125,18 +126,16 @@ fn run(
             matches!(operation, Broadcast | Gather | Gatherv | Scatter | Scatterv | Reduce);
         let root = has_root.then(|| part.root().try_into().ok()).flatten();
         let (communicator, (sent, received)) = (part.shape.id, bytes(&part));
-        record(
-            &part,
-            Fact::Collective { communicator, operation, root, sent, received, request: 0 },
-        );
+        let start =
+            || Fact::Collective { communicator, operation, root, sent, received, request: 0 };
+        match call.form() {
+            Form::Blocking => fact(start()),
+            // A persistent one has an info argument before its request.
+            form => {
+                begin_collective(call, place + 1 + usize::from(form == Form::Persistent), start())
+            }
+        }
     }
-}
-
-#[inline(never)]
-fn record(&Part { call, place, .. }: &Part, start: Fact) {
-    // A persistent one has an info argument before its request.
-    let request = place + 1 + usize::from(call.form() == Form::Persistent);
-    requests::begin(call, request, start, Outcome::Nothing);
 }
 
 pub(super) fn barrier(call: &mut Invocation) {

@@ -11,7 +11,7 @@ use rocprof_sys_recording::facts::{
 use super::handles::Handles;
 use super::invocation::{Invocation, Pointer};
 use super::library::{Handle, Library, Question};
-use super::requests::{self, Outcome};
+use super::requests::begin_collective;
 use super::{lifetime, room};
 use crate::lock::Lock;
 use crate::wrapped::fact;
@@ -195,7 +195,7 @@ pub(super) fn duplicate<const NEW: usize>(call: &mut Invocation) {
             Some(Communicator { parent: Some(parent.id), name: String::new(), ..copy })
         });
     }
-    requests::begin(call, NEW + 1, together(parent.id, Collective::Create), Outcome::Nothing);
+    begin_collective(call, NEW + 1, together(parent.id, Collective::Create));
 }
 
 pub(super) fn set_name(call: &mut Invocation) {

@@ -176,6 +176,7 @@ impl Invocation {
         self.pointer(place)
     }
 
+    #[inline(always)]
     pub(super) fn form(&self) -> Form {
         self.entry.signature.form
     }

@@ -8,19 +8,24 @@ use super::invocation::Invocation;
 use super::requests::{self, Existing, Outcome};
 use crate::wrapped::fact;
 
-const POSTED: Fact = Fact::Posted { request: 0 };
-
 /// The arguments begin with a buffer, a count, a type, a destination and a tag.
 #[inline(always)]
-fn sent(call: &Invocation, communicator: usize) -> Option<Fact> {
-    let message = Message {
+fn sent(call: &Invocation, communicator: usize) -> Option<Message> {
+    Some(Message {
         // A negative one is `MPI_PROC_NULL`.
         peer: call.int(3).try_into().ok()?,
         communicator: communicators::id_at(call, communicator),
         tag: call.int(4).cast_unsigned(),
         bytes: call.bytes(1, 2),
-    };
-    Some(Fact::Send { message, request: 0 })
+    })
+}
+
+/// The send of an exchange, whose request is its receive's.
+#[inline(always)]
+fn record_sent(call: &Invocation, communicator: usize) {
+    if let Some(message) = sent(call, communicator) {
+        fact(Fact::Send { message, request: 0 });
+    }
 }
 
 #[inline(always)]
@@ -30,69 +35,60 @@ fn incoming(call: &Invocation, communicator: usize) -> Outcome {
 
 pub(super) fn send(call: &mut Invocation) {
     if call.succeeds()
-        && let Some(sent) = sent(call, 5)
+        && let Some(message) = sent(call, 5)
     {
-        requests::begin(call, 6, sent, Outcome::Nothing);
+        requests::begin(call, 6, Outcome::Nothing, move |request| Fact::Send { message, request });
     }
 }
 
 pub(super) fn receive(call: &mut Invocation) {
-    receive_after(call, 3, |_| {}, |call| incoming(call, 5));
+    receive_after::<3, false>(call);
 }
 
 pub(super) fn exchange(call: &mut Invocation) {
-    exchange_with(call, 6, 8);
+    exchange_with::<6, 8>(call);
 }
 
 pub(super) fn exchange_in_place(call: &mut Invocation) {
-    exchange_with(call, 1, 5);
+    exchange_with::<1, 5>(call);
 }
 
-/// `count` and `source` are the places of the receive's.
+/// The places are those of the receive's count and source.
 #[inline(always)]
-fn exchange_with(call: &mut Invocation, count: usize, source: usize) {
-    let record_send = |call: &Invocation| sent(call, source + 2).into_iter().for_each(fact);
-    receive_after(call, source, record_send, |call| {
-        if call.form() == Form::Blocking || !call.library.is_mpich {
-            return incoming(call, source + 2);
-        }
-        // MPICH leaves what it finds in the status of an `MPI_Isendrecv`. Wildcards are negative.
-        match (call.int(source).try_into(), call.int(source + 1).try_into()) {
-            (Ok(peer), Ok(tag)) => {
-                let communicator = communicators::id_at(call, source + 2);
-                Outcome::Foretold(Message {
-                    communicator,
-                    peer,
-                    tag,
-                    bytes: call.bytes(count, count + 1),
-                })
-            }
-            _ => Outcome::Nothing,
-        }
-    });
-}
-
-/// The arguments end with the `source`, a tag, a communicator, and a status or request.
-#[inline(always)]
-fn receive_after(
-    call: &mut Invocation,
-    source: usize,
-    record_send: impl FnOnce(&Invocation),
-    outcome: impl FnOnce(&Invocation) -> Outcome,
-) {
-    // Some releases of MPICH do not put `MPI_PROC_NULL` into the status.
-    let (last, has_source) = (source + 3, call.int(source) != call.library.proc_null);
-    if call.form() == Form::Blocking {
-        if let Some(status) = call.status_after(last) {
-            record_send(call);
-            if has_source {
-                outcome(call).record(status, 0);
-            }
-        }
+fn exchange_with<const COUNT: usize, const SOURCE: usize>(call: &mut Invocation) {
+    if call.form() == Form::Blocking || !call.library.is_mpich {
+        receive_after::<SOURCE, true>(call);
     } else if call.succeeds() {
-        record_send(call);
-        if has_source {
-            requests::begin(call, last, POSTED, outcome(call));
+        record_sent(call, SOURCE + 2);
+        // MPICH does not fill in the status of an `MPI_Isendrecv`. Wildcards are negative.
+        if let (Ok(peer), Ok(tag)) = (call.int(SOURCE).try_into(), call.int(SOURCE + 1).try_into())
+        {
+            let communicator = communicators::id_at(call, SOURCE + 2);
+            let message = Message { communicator, peer, tag, bytes: call.bytes(COUNT, COUNT + 1) };
+            requests::foretell(call.handle_behind(SOURCE + 3), message);
+        }
+    }
+}
+
+/// The arguments end with the `SOURCE`, a tag, a communicator, and a status or request.
+#[inline(always)]
+fn receive_after<const SOURCE: usize, const SENDS: bool>(call: &mut Invocation) {
+    let (communicator, last) = (SOURCE + 2, SOURCE + 3);
+    let status = match call.form() {
+        Form::Blocking => call.status_after(last).map(Some),
+        _ => call.succeeds().then_some(None),
+    };
+    let Some(status) = status else { return };
+    if SENDS {
+        record_sent(call, communicator);
+    }
+    // Some releases of MPICH do not put `MPI_PROC_NULL` into the status.
+    if call.int(SOURCE) != call.library.proc_null {
+        match status {
+            Some(status) => incoming(call, communicator).record(status, 0),
+            None => requests::begin(call, last, incoming(call, communicator), |request| {
+                Fact::Posted { request }
+            }),
         }
     }
 }

@@ -16,6 +16,10 @@ use crate::wrapped::fact;
 
 /// Also holds the messages of matched probes.
 static REQUESTS: Handles<Request> = Handles::new();
+/// What each start of a persistent request records. It stays until another has the handle.
+static REPEATED: Handles<Fact> = Handles::new();
+/// The messages of [`Outcome::Foretold`], by their requests' ids.
+static FORETOLD: Handles<Message> = Handles::new();
 /// It changes only inside [`Handles::with`].
 static SERIAL: AtomicU64 = AtomicU64::new(0);
 
@@ -25,7 +29,7 @@ pub(super) enum Outcome {
     Nothing,
     Message(CommunicatorId),
     /// A receive whose status means nothing.
-    Foretold(Message),
+    Foretold,
     Read,
     Written,
 }
@@ -35,7 +39,7 @@ impl Outcome {
     pub(super) fn record(self, status: Status, request: RequestId) {
         let Status { source, tag, bytes, .. } = status;
         match self {
-            Self::Foretold(message) => fact(Fact::Receive { message, request }),
+            Self::Foretold => record_foretold(request),
             Self::Message(communicator) if source >= 0 => {
                 let (peer, tag) = (source.cast_unsigned(), tag.cast_unsigned());
                 fact(Fact::Receive {
@@ -51,6 +55,20 @@ impl Outcome {
     }
 }
 
+/// Posts a receive whose message is known beforehand.
+pub(super) fn foretell(handle: Handle, message: Message) {
+    let request = follow(handle, Outcome::Foretold);
+    FORETOLD.set(request as usize, message);
+    fact(Fact::Posted { request });
+}
+
+#[cold]
+#[inline(never)]
+fn record_foretold(request: RequestId) {
+    FORETOLD.get(request as usize).inspect(|&message| fact(Fact::Receive { message, request }));
+    FORETOLD.forget(request as usize, |_| true);
+}
+
 #[derive(Clone, Copy)]
 struct Request {
     serial: u64,
@@ -58,75 +76,95 @@ struct Request {
     id: RequestId,
     outcome: Outcome,
     is_cancelling: bool,
-    /// What each start of a persistent one records.
-    repeats: Option<Fact>,
+    is_persistent: bool,
 }
 
 /// The requests that existed at some moment.
 #[derive(Clone, Copy)]
 pub(super) struct Existing(u64);
 
+#[inline(always)]
 fn next_serial() -> u64 {
     let serial = SERIAL.load(Relaxed) + 1;
     SERIAL.store(serial, Relaxed);
     serial
 }
 
+#[inline(always)]
 fn id_of(serial: u64) -> RequestId {
     (serial as RequestId).max(1)
 }
 
-#[inline(always)]
-fn record_start(mut start: Fact, id: RequestId) {
+fn with_request(mut start: Fact, id: RequestId) -> Fact {
     if let Fact::Send { request, .. }
     | Fact::Posted { request }
     | Fact::Collective { request, .. } = &mut start
     {
         *request = id;
     }
-    fact(start);
+    start
 }
 
 /// Records an operation of the call's form. The request, if it has one, is behind `place`.
 #[inline(always)]
-pub(super) fn begin(call: &Invocation, place: usize, start: Fact, outcome: Outcome) {
+pub(super) fn begin(
+    call: &Invocation,
+    place: usize,
+    outcome: Outcome,
+    start: impl FnOnce(RequestId) -> Fact,
+) {
     match call.form() {
-        Form::Blocking | Form::Poll => fact(start),
-        Form::Persistent => _ = add(call.handle_behind(place), outcome, Some(start), |_| 0),
+        Form::Blocking | Form::Poll => fact(start(0)),
+        Form::Persistent => persist(call.handle_behind(place), outcome, start(0)),
         Form::Immediate => match call.handle_behind(place) {
             handle if outcome == Outcome::Nothing && call.library.is_complete_at_once(handle) => {
                 let request = id_of(REQUESTS.with(|_| next_serial()));
-                record_start(start, request);
+                fact(start(request));
                 fact(Fact::Completed { request });
             }
-            handle => record_start(start, follow(handle, outcome)),
+            handle => fact(start(follow(handle, outcome))),
         },
     }
+}
+
+/// The same for a collective operation, whose `start` has no request yet.
+#[inline(never)]
+pub(super) fn begin_collective(call: &Invocation, place: usize, start: Fact) {
+    begin(call, place, Outcome::Nothing, |request| with_request(start, request));
+}
+
+#[inline(never)]
+fn persist(handle: Handle, outcome: Outcome, start: Fact) {
+    REPEATED.set(handle, start);
+    add(handle, outcome, true, |_| 0);
 }
 
 /// Notes an operation that has begun.
 #[inline(always)]
 pub(super) fn follow(handle: Handle, outcome: Outcome) -> RequestId {
-    add(handle, outcome, None, id_of)
+    add(handle, outcome, false, id_of)
 }
 
 #[inline(always)]
 fn add(
     handle: Handle,
     outcome: Outcome,
-    repeats: Option<Fact>,
+    is_persistent: bool,
     id_of: impl FnOnce(u64) -> RequestId,
 ) -> RequestId {
     // Some transports have one handle for all sends that are complete.
     let is_over = |old: &Request| {
         !IS_CONCURRENT.load(Relaxed) || old.outcome == Outcome::Nothing && !old.is_cancelling
     };
-    let (id, displaced) = REQUESTS.with(|table| {
-        let serial = next_serial();
-        let id = id_of(serial);
-        let request = Request { serial, id, outcome, is_cancelling: false, repeats };
-        (id, table.put(handle, request, is_over).map_or(0, |old| old.id))
-    });
+    let (id, displaced) = REQUESTS.with(
+        #[inline(always)]
+        |table| {
+            let serial = next_serial();
+            let id = id_of(serial);
+            let request = Request { serial, id, outcome, is_cancelling: false, is_persistent };
+            (id, table.put(handle, request, is_over).map_or(0, |old| old.id))
+        },
+    );
     if displaced != 0 {
         fact(Fact::Completed { request: displaced });
     }
@@ -142,15 +180,18 @@ impl Existing {
     /// Ends an operation, and forgets its request unless that is persistent and stays.
     #[inline(always)]
     fn end(self, handle: Handle, is_freed: bool) -> Option<(RequestId, Outcome, bool)> {
-        REQUESTS.with(|table| {
-            let (place, request) = table.find(handle, |request| request.serial <= self.0)?;
-            let id = std::mem::take(&mut request.id);
-            let ended = (id, request.outcome, std::mem::take(&mut request.is_cancelling));
-            if is_freed || request.repeats.is_none() {
-                table.remove(place);
-            }
-            (id != 0).then_some(ended)
-        })
+        REQUESTS.with(
+            #[inline(always)]
+            |table| {
+                let (place, request) = table.find(handle, |request| request.serial <= self.0)?;
+                let id = std::mem::take(&mut request.id);
+                let ended = (id, request.outcome, std::mem::take(&mut request.is_cancelling));
+                if is_freed || !request.is_persistent {
+                    table.remove(place);
+                }
+                (id != 0).then_some(ended)
+            },
+        )
     }
 
     /// One that failed has no status.
@@ -169,31 +210,30 @@ impl Existing {
     /// The receive of a matched message goes on under a request.
     pub(super) fn hand_over(self, message: Handle, request: Handle) {
         if let Some((id, outcome, _)) = self.end(message, true) {
-            add(request, outcome, None, |_| id);
+            add(request, outcome, false, |_| id);
         }
     }
 }
 
 fn restart(handle: Handle) {
     let started = REQUESTS.with(|table| {
-        let (_, request) = table.find(handle, |_| true)?;
-        let start = request.repeats?;
+        let (_, request) = table.find(handle, |_| true).filter(|(_, it)| it.is_persistent)?;
         request.id = id_of(next_serial());
-        Some((start, request.id))
+        Some(request.id)
     });
-    if let Some((start, id)) = started {
-        record_start(start, id);
+    if let Some((id, start)) = started.zip(REPEATED.get(handle)) {
+        fact(with_request(start, id));
     }
 }
 
 /// Open MPI may put another handle in the place of one whose last send is still buffered.
 fn rename(old: Handle, new: Handle) {
     let moved = REQUESTS.with(|table| {
-        let (place, _) = table.find(old, |request| request.repeats.is_some())?;
+        let (place, _) = table.find(old, |request| request.is_persistent)?;
         table.remove(place)
     });
-    if let Some(Request { outcome, repeats, .. }) = moved {
-        add(new, outcome, repeats, |_| 0);
+    if let Some((request, start)) = moved.zip(REPEATED.get(old)) {
+        persist(new, request.outcome, start);
     }
 }
 
