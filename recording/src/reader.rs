@@ -176,6 +176,11 @@ impl Recording {
         self.threads.values()
     }
 
+    /// The thread with this index.
+    pub fn thread(&self, index: u32) -> Option<&Thread> {
+        self.threads.get(&index)
+    }
+
     /// The site with this number, if the recording names it.
     pub fn site(&self, id: SiteId) -> Option<&Site> {
         self.sites.get(&id)

@@ -194,9 +194,26 @@ impl Recording {
     }
 
     /// Shows `visit` the samples of a thread in order, with one block in memory at a time.
-    pub fn replay_samples(&self, thread: u32, mut visit: impl FnMut(&Sample<'_>)) {
+    pub fn replay_samples(&self, thread: u32, visit: impl FnMut(&Sample<'_>)) {
+        self.replay_sample_blocks(thread, 0..self.sample_blocks(thread), visit);
+    }
+
+    /// How many blocks the samples of a thread are in.
+    pub fn sample_blocks(&self, thread: u32) -> usize {
+        self.samples.get(&thread).map_or(0, Vec::len)
+    }
+
+    /// Replays some of those.
+    pub fn replay_sample_blocks(
+        &self,
+        thread: u32,
+        blocks: std::ops::Range<usize>,
+        mut visit: impl FnMut(&Sample<'_>),
+    ) {
         let (mut codec, mut buffer) = (Codec::default(), Vec::new());
-        for stored in self.samples.get(&thread).into_iter().flatten() {
+        for stored in
+            self.samples.get(&thread).and_then(|all| all.get(blocks)).into_iter().flatten()
+        {
             codec.reset();
             let is_intact = self.payload(stored, &mut buffer).and_then(|mut input| {
                 while !input.is_empty() {

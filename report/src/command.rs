@@ -89,9 +89,16 @@ fn request(matches: &ArgMatches) -> Result<Request, String> {
     for name in ["set", "budget"] {
         settings.extend(matches.get_many(name).into_iter().flatten().cloned());
     }
+    let asks_for_otf2 = |(setting, value): &(&Definition, String)| {
+        setting.name == "USE_OTF2" && rocprof_sys_settings::parse_boolean(value) == Ok(true)
+    };
+    if window.is_some() && settings.iter().any(asks_for_otf2) {
+        return Err("USE_OTF2 writes the whole run; leave out --from and --to".into());
+    }
     Ok(Request {
         is_at_exit: matches.get_flag("at-exit"),
         is_job_only: matches.get_flag("job-only"),
+        paths: matches.get_many("paths").into_iter().flatten().cloned().collect(),
         folder: matches.get_one("output").cloned(),
         window,
         settings,

@@ -17,6 +17,7 @@ mod labels;
 mod metadata;
 mod muted;
 mod notes;
+mod otf2;
 mod outputs;
 mod parallel;
 mod perfetto;

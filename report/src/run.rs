@@ -32,6 +32,8 @@ pub struct Request {
     pub is_at_exit: bool,
     /// Whether the files of each process stay as they are.
     pub is_job_only: bool,
+    /// The recordings and folders that it names.
+    pub paths: Vec<PathBuf>,
     pub folder: Option<PathBuf>,
     pub window: Option<Window>,
     /// Settings that replace those of the run. The values are valid.

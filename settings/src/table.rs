@@ -146,6 +146,7 @@ settings! {
         Trace {
             PERFETTO_FILE perfetto_file: String = "perfetto-trace.proto", "The name of the trace. With a folder in it, OUTPUT_PATH and OUTPUT_PREFIX do not apply";
             TRACE_BUDGET_MB trace_budget_mb: u32 = "100", "The size past which the export drops the shortest slices; 0 is no limit";
+            USE_OTF2 use_otf2: bool = "false", "Write an OTF2 archive of the job, for Vampir and Scalasca";
             PERFETTO_ANNOTATIONS perfetto_annotations: bool = "true", "Attach annotations to slices";
             USE_ROCPD use_rocpd: bool = "false", "Write the rocpd database, an SQLite file with every call, sample and counter value";
         }

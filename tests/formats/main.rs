@@ -1,3 +1,4 @@
 //! The formats that other tools read.
 
+mod otf2;
 mod rocpd;

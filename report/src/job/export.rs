@@ -21,12 +21,20 @@ struct Exporter {
 }
 
 /// The small files come first, for a launcher may not wait long.
-const EXPORTERS: &[Exporter] = &[Exporter {
-    is_wanted: profile::job::is_wanted,
-    takes_one_process: false,
-    takes_window: false,
-    export: profile::job::export,
-}];
+const EXPORTERS: &[Exporter] = &[
+    Exporter {
+        is_wanted: profile::job::is_wanted,
+        takes_one_process: false,
+        takes_window: false,
+        export: profile::job::export,
+    },
+    Exporter {
+        is_wanted: |settings| settings.use_otf2,
+        takes_one_process: true,
+        takes_window: false,
+        export: crate::otf2::export,
+    },
+];
 
 /// Whether the ranks of a job with these settings have anything to export together.
 pub fn is_wanted(settings: &Settings) -> bool {
