@@ -10,6 +10,7 @@ mod export;
 mod locks;
 mod measure;
 mod memory;
+mod merge;
 mod mpi;
 mod peers;
 mod rewrite;
@@ -27,7 +28,7 @@ struct Section {
     run: fn(Effort),
 }
 
-const SECTIONS: [Section; 10] = [
+const SECTIONS: [Section; 11] = [
     Section { name: "calls", about: "Every call traced and profiled", run: calls::run },
     Section { name: "export", about: "Export to Perfetto and rocpd", run: export::run },
     Section { name: "start", about: "Start and exit of an empty program", run: start::run },
@@ -50,6 +51,7 @@ const SECTIONS: [Section; 10] = [
     Section { name: "sampling", about: "Sampling at 1,000 Hz", run: sampling::run },
     Section { name: "mpi", about: "MPI", run: mpi::run },
     Section { name: "locks", about: "Uncontended locks", run: locks::run },
+    Section { name: "merge", about: "Merging the recordings of a job", run: merge::run },
 ];
 
 fn main() -> ExitCode {

@@ -9,6 +9,8 @@ use rocprof_sys_recording::OpenError;
 pub enum Error {
     Open(OpenError),
     NoRecordings(PathBuf),
+    NoJob,
+    SameRank([PathBuf; 2]),
     WindowAfterTheEnd { recording: PathBuf, seconds: f64 },
     Write(PathBuf, io::Error),
 }
@@ -27,6 +29,17 @@ impl fmt::Display for Error {
                 f,
                 "{} holds no recording (*.rocprofsys); give the output folder of a run",
                 folder.display()
+            ),
+            Self::NoJob => write!(
+                f,
+                "--job-only has nothing to write: give the folder of a job with two or more ranks, \
+                 whose trace or profile is on"
+            ),
+            Self::SameRank([first, second]) => write!(
+                f,
+                "{} and {} are the same rank of two jobs; give the recordings of one job",
+                first.display(),
+                second.display()
             ),
             Self::WindowAfterTheEnd { recording, seconds } => write!(
                 f,

@@ -31,6 +31,7 @@ mod sink;
 mod stacks;
 mod summary;
 mod tree;
+mod turns;
 mod wording;
 
 pub use command::main;

@@ -14,6 +14,7 @@ use rustc_hash::FxHashSet;
 use crate::communicators::Communicators;
 use crate::error::Error;
 use crate::facts::Wrapped;
+use crate::job::{Rank, Seat, Timeline};
 use crate::labels::Labels;
 use crate::progress::Progress;
 use crate::samples::Samples;
@@ -77,6 +78,10 @@ pub struct Run {
     pub settings: Settings,
     pub names: OutputNames,
     pub timebase: Timebase,
+    /// Gives the times that a trace shows.
+    pub timeline: Timeline,
+    /// Only if it is read for its job.
+    pub seat: Option<Seat>,
     pub window: Option<Window>,
     /// The events to export, thread after thread, each stretch with the index of its thread.
     pub stretches: Vec<(u32, Stretch)>,
@@ -102,9 +107,19 @@ impl Run {
         run.fold()
     }
 
-    /// The same, but without the samples.
-    pub fn read_for_job(path: &Path, request: &Request) -> Result<Self, Error> {
-        Self::open(path, request)?.fold()
+    /// The same for a rank on the timeline of its job.
+    pub fn read_for_job(rank: &Rank, request: &Request, has_samples: bool) -> Result<Self, Error> {
+        let mut run = Self::open(&rank.path, request)?;
+        (run.timeline, run.seat) = (rank.timeline.clone(), Some(rank.seat));
+        let since_start = |ticks: &u64| Duration::from_nanos(run.ns_at(*ticks));
+        run.window = request.window.map(|window| Window {
+            from: since_start(rank.window.start()),
+            to: window.to.map(|_| since_start(rank.window.end())),
+        });
+        if has_samples {
+            run.samples = Samples::read(&run.recording, &run.settings);
+        }
+        run.fold()
     }
 
     fn fold(self) -> Result<Self, Error> {
@@ -144,6 +159,8 @@ impl Run {
             timebase: recording.timebase(),
             wrapped: Wrapped::of(&recording),
             communicators: Communicators::of(&recording),
+            timeline: Timeline::new(recording.timebase()),
+            seat: None,
             recording,
             state,
             is_at_exit: request.is_at_exit,

@@ -14,8 +14,9 @@ use crate::run::{Request, Run};
 use crate::wording::{counted, say, size};
 use crate::{export, parallel, summary};
 
-/// Past either of these, the job's files would keep its nodes waiting, and are left to the command.
+/// Past any of these, the job's files would keep its nodes waiting, and are left to the command.
 const MOST_RANKS_AT_EXIT: u32 = 2048;
+const MOST_SAMPLED_RANKS_AT_EXIT: u32 = 128;
 const MOST_BYTES_AT_EXIT: u64 = 2_000_000_000;
 /// The number of recordings that pays for a thread.
 const RECORDINGS_WORTH_A_THREAD: u64 = 8;
@@ -23,11 +24,12 @@ const RECORDINGS_WORTH_A_THREAD: u64 = 8;
 pub struct Session<'a> {
     request: &'a Request,
     has_failed: AtomicBool,
+    has_met_a_job: AtomicBool,
 }
 
 impl<'a> Session<'a> {
     pub fn new(request: &'a Request) -> Self {
-        Self { request, has_failed: AtomicBool::new(false) }
+        Self { request, has_failed: false.into(), has_met_a_job: false.into() }
     }
 
     pub fn fail(&self, error: Error) {
@@ -48,11 +50,22 @@ impl<'a> Session<'a> {
             member.map_err(|error| self.fail(error)).ok().flatten()
         });
         let mut ranks: Vec<_> = ranks.into_iter().flatten().collect();
-        ranks.sort_by_cached_key(|member| (member.names.recording(), member.size, member.rank));
+        let job_of = |it: &Member| (it.names.recording(), it.size, it.is_named_by_rank);
+        ranks.sort_by_cached_key(|member| (job_of(member), member.rank));
         ranks.dedup_by(|a, b| a.path == b.path);
-        for job in ranks.chunk_by(|a, b| (&a.names, a.size) == (&b.names, b.size)) {
+        for job in ranks.chunk_by(|a, b| job_of(a) == job_of(b)) {
+            if let Some([a, b]) = job.array_windows().find(|[a, b]| a.rank == b.rank) {
+                self.fail(Error::SameRank([a.path.clone(), b.path.clone()]));
+                continue;
+            }
             let members: Vec<_> = job.iter().map(|rank| (rank.rank, rank.path.clone())).collect();
             self.export_job(&members, &job[0]);
+        }
+        if self.request.is_job_only
+            && !self.has_met_a_job.load(Ordering::Relaxed)
+            && !self.has_failed()
+        {
+            self.fail(Error::NoJob);
         }
     }
 
@@ -64,9 +77,13 @@ impl<'a> Session<'a> {
         } else {
             let run = Run::read(path, request)?;
             let (outputs, errors) = export::all(&run);
-            say(summary::lines(&run, &outputs, is_only && !request.is_at_exit));
-            errors.into_iter().for_each(|error| self.fail(error));
             let member = Member::new(run.recording.process(), path, request);
+            say(summary::lines(
+                &run,
+                &outputs,
+                is_only && !request.is_at_exit || member.is_first(),
+            ));
+            errors.into_iter().for_each(|error| self.fail(error));
             let is_over = run.recording.end().is_none_or(|end| end.cause != EndCause::Exec);
             // The end of the process frees the run in less time.
             if is_only && member.size.is_none() {
@@ -89,30 +106,39 @@ impl<'a> Session<'a> {
     fn finish_rank(&self, member: &Member, ranks: u32) {
         let command = format!("rocprof-sys-report --job-only {}", member.names.folder().display());
         let tell = |line: String| say((member.settings.verbose >= 0).then_some(line));
-        let too_large = |amount: String| {
+        let leave = |amount: String| {
             tell(format!("With {amount}, the files of the whole job are left to: {command}"));
         };
-        if ranks > MOST_RANKS_AT_EXIT {
-            if member.rank == 0 {
-                too_large(counted(ranks.into(), "rank"));
+        let is_sampled = member.settings.use_sampling;
+        if !member.is_named_by_rank {
+            if member.is_first() {
+                leave("a launcher that does not tell the ranks".into());
+            }
+        } else if ranks > if is_sampled { MOST_SAMPLED_RANKS_AT_EXIT } else { MOST_RANKS_AT_EXIT } {
+            if member.is_first() {
+                leave(counted(ranks.into(), "rank") + if is_sampled { " and samples" } else { "" });
             }
         } else if member.finish().unwrap_or(false) {
             let members = member.siblings();
             let lengths = members.iter().filter_map(|(_, path)| Some(path.metadata().ok()?.len()));
             match lengths.sum() {
-                bytes if bytes > MOST_BYTES_AT_EXIT => too_large(size(bytes) + " of recordings"),
+                bytes if bytes > MOST_BYTES_AT_EXIT => leave(size(bytes) + " of recordings"),
                 _ => {
                     use_all_cores();
                     self.export_job(&members, member);
                 }
             }
-        } else if member.rank == 0 {
+        } else if member.is_first() {
             tell(format!("The last rank to end writes the whole job's files; so does: {command}"));
         }
     }
 
     fn export_job(&self, members: &[(u32, PathBuf)], first: &Member) {
-        let (outputs, errors) = job::export::all(members, &first.settings, self.request);
+        let Some((outputs, errors)) = job::export::all(members, &first.settings, self.request)
+        else {
+            return;
+        };
+        self.has_met_a_job.store(true, Ordering::Relaxed);
         if first.settings.verbose >= 0 {
             say(outputs.notes.iter().chain(&outputs.pointers));
         }

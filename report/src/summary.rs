@@ -12,14 +12,14 @@ use crate::wording::{counted, duration, size};
 /// Of a deeper stack, only this many of the innermost calls are shown.
 const CALLS_SHOWN: usize = 32;
 
-/// Rank 0 speaks for a job. Another rank does only if the user has `singled_out` its recording.
-pub fn lines(run: &Run, outputs: &Outputs, singled_out: bool) -> Vec<String> {
+/// One rank `speaks` for a job. The others say only what has gone wrong.
+pub fn lines(run: &Run, outputs: &Outputs, speaks: bool) -> Vec<String> {
     if run.settings.verbose < 0 {
         return notes::losses(run);
     }
-    if let Some(rank @ 1..) = run.recording.process().rank
+    if let Some(rank) = run.recording.process().rank
         && run.settings.verbose == 0
-        && !singled_out
+        && !speaks
     {
         return mishaps(run).map(|line| format!("rank {rank}: {line}")).collect();
     }

@@ -40,7 +40,7 @@ pub use placeholders::{PLACEHOLDERS, expand};
 pub use process::{Environment, Process};
 pub use resolve::{LAUNCHED_PID, Resolved, embedded_defaults, resolve};
 pub use table::{Settings, TABLE};
-pub use thread_list::ThreadList;
+pub use thread_list::{RankList, ThreadList};
 pub use value::{
     ClockChoice, FillPolicy, Kind, MemoryUnit, Mode, Throttle, TimeUnit, parse_boolean,
 };

@@ -11,7 +11,7 @@ use crate::definition::{Definition, Group, Support, bare_name, check};
 use crate::value::Value;
 use crate::{
     Categories, ClockChoice, Components, Counters, Cpus, FillPolicy, MemoryUnit, Mode, Periods,
-    ThreadList, Throttle, TimeUnit, WindowClock,
+    RankList, ThreadList, Throttle, TimeUnit, WindowClock,
 };
 
 macro_rules! row {
@@ -147,6 +147,8 @@ settings! {
             PERFETTO_FILE perfetto_file: String = "perfetto-trace.proto", "The name of the trace. With a folder in it, OUTPUT_PATH and OUTPUT_PREFIX do not apply";
             TRACE_BUDGET_MB trace_budget_mb: u32 = "100", "The size past which the export drops the shortest slices; 0 is no limit";
             USE_OTF2 use_otf2: bool = "false", "Write an OTF2 archive of the job, for Vampir and Scalasca";
+            TRACE_RANKS trace_ranks: RankList = "", "The ranks that get a Perfetto trace and a place in merged.proto, as in 0-15,64; empty for all";
+            PERFETTO_COMBINE_TRACES perfetto_combine_traces: bool = "true", "Also write merged.proto, the trace of all ranks of a job";
             PERFETTO_ANNOTATIONS perfetto_annotations: bool = "true", "Attach annotations to slices";
             USE_ROCPD use_rocpd: bool = "false", "Write the rocpd database, an SQLite file with every call, sample and counter value";
         }
@@ -254,7 +256,6 @@ settings! {
     NotYet {
         Trace {
             PERFETTO_BACKEND: String = "inprocess", "Send the trace to Perfetto's daemon (system, all)";
-            PERFETTO_COMBINE_TRACES: bool = "false", "Gather the traces of all ranks in one file";
         }
         Profile {
             DIFF_OUTPUT: bool = "false", "Compare with an earlier profile";

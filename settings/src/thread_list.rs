@@ -1,4 +1,4 @@
-//! A choice of threads by index.
+//! A choice of threads by index, or of ranks.
 
 use std::ops::RangeInclusive;
 
@@ -33,5 +33,25 @@ impl Value for ThreadList {
         };
         let ranges = words(text).map(range).collect::<Option<_>>();
         ranges.map(Self).ok_or_else(|| "expected thread indices and ranges, as in 0,2-4".to_owned())
+    }
+}
+
+/// Ranks of a job. An empty list means all.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RankList(ThreadList);
+
+impl RankList {
+    /// Whether this rank is chosen.
+    pub fn contains(&self, rank: u32) -> bool {
+        self.0.contains(rank)
+    }
+}
+
+impl Value for RankList {
+    const KIND: Kind = Kind::List;
+
+    fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Self, String> {
+        let ranks = ThreadList::parse(text, warnings);
+        ranks.map(Self).map_err(|_| "expected ranks and ranges, as in 0-15,64".to_owned())
     }
 }

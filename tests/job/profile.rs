@@ -170,7 +170,7 @@ fn the_settings_of_the_profile_choose_its_files() {
     assert_eq!(files("--set TEXT_OUTPUT=off"), ("json".into(), false));
     assert_eq!(files("--set JSON_OUTPUT=off"), ("txt".into(), false));
     assert_eq!(files("--set FILE_OUTPUT=off --set COUT_OUTPUT=on"), ("".into(), true));
-    assert_eq!(files("--set PROFILE=off"), ("".into(), false));
+    assert_eq!(files("--set PROFILE=off --set TRACE=on"), ("".into(), false));
 }
 
 fn rows(scratch: &Scratch, file: &str) -> Vec<String> {

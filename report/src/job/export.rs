@@ -7,6 +7,7 @@ use rocprof_sys_settings::Settings;
 use super::Job;
 use crate::error::Error;
 use crate::outputs::Outputs;
+use crate::perfetto;
 use crate::profile;
 use crate::run::Request;
 
@@ -17,6 +18,8 @@ struct Exporter {
     takes_one_process: bool,
     /// Whether it also serves a request for a time window.
     takes_window: bool,
+    /// Whether it shows the times of a rank, whose clock must then be aligned.
+    shows_times: fn(&Settings, u32) -> bool,
     export: fn(&Job, &mut Outputs) -> Result<(), Error>,
 }
 
@@ -26,12 +29,21 @@ const EXPORTERS: &[Exporter] = &[
         is_wanted: profile::job::is_wanted,
         takes_one_process: false,
         takes_window: false,
+        shows_times: |_, _| false,
         export: profile::job::export,
+    },
+    Exporter {
+        is_wanted: |settings| settings.trace && settings.perfetto_combine_traces,
+        takes_one_process: false,
+        takes_window: true,
+        shows_times: |settings, rank| settings.trace_ranks.contains(rank),
+        export: perfetto::merged::export,
     },
     Exporter {
         is_wanted: |settings| settings.use_otf2,
         takes_one_process: true,
         takes_window: false,
+        shows_times: |_, _| true,
         export: crate::otf2::export,
     },
 ];
@@ -42,21 +54,21 @@ pub fn is_wanted(settings: &Settings) -> bool {
 }
 
 /// Runs the exporters that `settings` ask for. One that fails does not stop the others.
+/// None if none applies.
 pub fn all(
     members: &[(u32, PathBuf)],
     settings: &Settings,
     request: &Request,
-) -> (Outputs, Vec<Error>) {
+) -> Option<(Outputs, Vec<Error>)> {
     let applies = |exporter: &&Exporter| {
         (exporter.is_wanted)(settings)
             && (exporter.takes_one_process || members.len() > 1)
             && (exporter.takes_window || request.window.is_none())
     };
     let mut outputs = Outputs::default();
-    if !EXPORTERS.iter().any(|exporter| applies(&exporter)) {
-        return (outputs, Vec::new());
-    }
-    let errors = match Job::open(members, request) {
+    EXPORTERS.iter().find(applies)?;
+    let shown = |rank| EXPORTERS.iter().filter(applies).any(|it| (it.shows_times)(settings, rank));
+    let errors = match Job::open(members, request, shown) {
         Ok(job) => {
             outputs.notes.clone_from(&job.notes);
             let exporters = EXPORTERS.iter().filter(applies);
@@ -64,5 +76,5 @@ pub fn all(
         }
         Err(error) => vec![error],
     };
-    (outputs, errors)
+    Some((outputs, errors))
 }

@@ -20,6 +20,8 @@ pub struct Member {
     pub rank: u32,
     /// The number of ranks; `None` for a process that is alone, or is the child of a rank.
     pub size: Option<u32>,
+    /// If not, the launcher did not tell its rank, and it cannot find the others by their names.
+    pub is_named_by_rank: bool,
     /// The names of its job's outputs.
     pub names: OutputNames,
     pub settings: Settings,
@@ -29,15 +31,40 @@ impl Member {
     pub fn new(process: &Process, path: &Path, request: &Request) -> Self {
         let (settings, names) = request.settings_and_names(process, path);
         let rank = process.rank.unwrap_or(0);
-        let is_rank = process.rank.is_some() && names.id() == Some(&rank.to_string());
+        let is_named_by_rank = names.id() == Some(&rank.to_string());
+        let is_child = names.id().is_some_and(|id| id.contains('-'));
+        let is_rank = process.rank.is_some() && !is_child;
         let size = process.rank_count.filter(|&size| is_rank && size > rank.max(1));
-        Self { path: path.to_owned(), rank, size, names: names.with_id(None), settings }
+        Self {
+            path: path.to_owned(),
+            rank,
+            size,
+            is_named_by_rank,
+            names: names.with_id(None),
+            settings,
+        }
     }
 
     /// Where the recordings of all ranks of its job would be.
     pub fn siblings(&self) -> Vec<(u32, PathBuf)> {
-        let path = |rank: u32| self.names.clone().with_id(Some(rank.to_string())).recording();
-        (0..self.size.unwrap_or(0)).map(|rank| (rank, path(rank))).collect()
+        (0..self.size.unwrap_or(0)).map(|rank| (rank, self.sibling(rank))).collect()
+    }
+
+    fn sibling(&self, rank: u32) -> PathBuf {
+        self.path.with_file_name(
+            self.names
+                .clone()
+                .with_id(Some(rank.to_string()))
+                .recording()
+                .file_name()
+                .unwrap_or_default(),
+        )
+    }
+
+    /// Whether it is the first of its job that is recorded.
+    pub fn is_first(&self) -> bool {
+        let is_recorded = |rank| !self.is_named_by_rank || self.sibling(rank).exists();
+        !(0..self.rank).rev().any(is_recorded)
     }
 
     /// Tells the other ranks that this one is done. True for just one: that which finds all others done.

@@ -20,9 +20,8 @@ const BUFFER_BYTES: usize = 1 << 17;
 const PARTS_OF_THE_BUDGET: u64 = 8;
 
 /// Writes the tracks, and returns their size and a note if they leave values out.
-pub fn write(run: &Run, sink: &mut impl Write) -> io::Result<(u64, Option<String>)> {
-    let budget = run.settings.trace_budget_mb;
-    let share = u64::from(budget) * 1_000_000 / PARTS_OF_THE_BUDGET;
+pub fn write(run: &Run, budget: u64, sink: &mut impl Write) -> io::Result<(u64, Option<String>)> {
+    let (share, budget) = (budget.div_ceil(PARTS_OF_THE_BUDGET), run.settings.trace_budget_mb);
     let stride = match share {
         0 => 1,
         _ => write_tracks(run, 1, &mut io::sink())?.div_ceil(share).max(1),
@@ -174,7 +173,7 @@ impl<W: Write> Writer<'_, W> {
             });
         }
         self.packet(|message| {
-            message.number(packet::TIMESTAMP, run.timebase.monotonic_ns(time));
+            message.number(packet::TIMESTAMP, run.timeline.ns(time));
             message.nested(packet::TRACK_EVENT, |message| {
                 message.number(event::TYPE, counter::EVENT_TYPE).number(event::TRACK_UUID, uuid);
                 message.double(counter::DOUBLE_VALUE, value as f64 / size);

@@ -1,6 +1,7 @@
 //! The trace, in Perfetto's protobuf format. It is streamed, so memory does not grow with it.
 
 mod counters;
+pub mod merged;
 mod packets;
 pub mod protobuf;
 mod samples;
@@ -16,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use rocprof_sys_settings::Settings;
 
-use self::packets::Packets;
+use self::packets::{ArrowEnd, Packets};
 use self::sieve::Sieved;
 use self::slices::{DEEPEST_SLICE, Dropped, Slices};
 use crate::error::Error;
@@ -29,9 +30,13 @@ use crate::wording::{counted, duration, size};
 const STRETCHES_IN_A_ROUND: usize = 8;
 /// What passes the sieve is handled twice, so it pays only if it takes out most of the calls.
 const SIEVED_PAST_BUDGETS: u64 = 8;
+/// What a name takes in the trace besides its text, and what a thread's track takes.
+const NAME_FRAMING: u64 = 16;
+const THREAD_BYTES: u64 = 128;
 
 pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
-    if !run.settings.trace {
+    let is_chosen = |rank| run.settings.trace_ranks.contains(rank);
+    if !run.settings.trace || !run.recording.process().rank.is_none_or(is_chosen) {
         return Ok(());
     }
     let mut identity = Vec::new();
@@ -40,13 +45,13 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     let is_usual = run.settings.perfetto_file == Settings::default().perfetto_file;
     let is_own = |path: &Path| is_usual || starts_with(path, &identity);
     let fill = |sink: &mut Sink| {
-        let mut head = identity.clone();
-        tracks::muting(run, &mut head);
+        let (mut head, budget) = (identity.clone(), budget_bytes(&run.settings));
+        tracks::muting(run, budget, &mut head);
         sink.write_all(&head)?;
-        let (counter_bytes, counter_note) = counters::write(run, sink)?;
-        let (sample_bytes, sample_notes) = samples::write(run, counter_bytes, sink)?;
+        let (counter_bytes, counter_note) = counters::write(run, budget, sink)?;
+        let (sample_bytes, sample_notes) = samples::write(run, budget, counter_bytes, sink)?;
         let shortest = shortest_slice(run, head.len() as u64 + sample_bytes + counter_bytes);
-        let mut notes = notes(run, shortest, write_threads(run, shortest, sink)?);
+        let mut notes = notes(run, shortest, write_threads(run, shortest, &[], sink)?);
         notes.extend(sample_notes.into_iter().chain(counter_note));
         let mut tail = Vec::new();
         tracks::notes(run, run.notes.iter().chain(&notes), &mut tail);
@@ -79,15 +84,13 @@ pub fn with_window(whole: PathBuf, window: Option<Window>) -> PathBuf {
     whole.with_file_name(format!("{}-{from}s-to-{to}.{}", stem.display(), extension.display()))
 }
 
-fn budget_bytes(run: &Run) -> u64 {
-    u64::from(run.settings.trace_budget_mb) * 1_000_000
+fn budget_bytes(settings: &Settings) -> u64 {
+    u64::from(settings.trace_budget_mb) * 1_000_000
 }
 
 /// The ticks that a slice must last for the trace to stay within its budget.
 fn shortest_slice(run: &Run, bytes_written: u64) -> u64 {
-    const NAME_FRAMING: u64 = 16;
-    const THREAD_BYTES: u64 = 128;
-    let budget = budget_bytes(run);
+    let budget = budget_bytes(&run.settings);
     let names: u64 =
         run.labels.all().iter().map(|label| label.text.len() as u64 + NAME_FRAMING).sum();
     let fixed = bytes_written + names + THREAD_BYTES * run.recording.threads().count() as u64;
@@ -98,15 +101,20 @@ fn shortest_slice(run: &Run, bytes_written: u64) -> u64 {
     }
 }
 
-fn write_threads(run: &Run, shortest: u64, sink: &mut Sink) -> io::Result<Dropped> {
+fn write_threads(
+    run: &Run,
+    shortest: u64,
+    arrows: &[ArrowEnd],
+    sink: &mut dyn Write,
+) -> io::Result<Dropped> {
     let threads: BTreeMap<_, _> =
         run.recording.threads().map(|thread| (thread.index, thread)).collect();
-    let mut slices = Slices::new(run, Packets::new(run, sink), shortest);
+    let mut slices = Slices::new(run, Packets::new(run, arrows, sink), shortest);
     let progress = run.progress("writing the trace");
     // The sieve does not know the window, and holds a whole stretch in memory.
     let is_sieved = shortest > 0
         && run.is_finely_divided()
-        && run.census.trace_bytes() > SIEVED_PAST_BUDGETS * budget_bytes(run);
+        && run.census.trace_bytes() > SIEVED_PAST_BUDGETS * budget_bytes(&run.settings);
     let (mut current, mut time) = (None, 0);
     for round in run.stretches.chunks(run.workers * STRETCHES_IN_A_ROUND) {
         let to_sieve = if is_sieved { round } else { &[] };
@@ -147,12 +155,16 @@ fn notes(run: &Run, shortest: u64, dropped: Dropped) -> Vec<String> {
             run.path.display()
         ));
     }
-    if dropped.deep > 0 {
-        notes.push(format!(
+    notes.extend(note_on_depth(dropped));
+    notes
+}
+
+fn note_on_depth(dropped: Dropped) -> Option<String> {
+    (dropped.deep > 0).then(|| {
+        format!(
             "Perfetto nests no deeper than 512 levels, so the trace folds {} into the slices at \
              level {DEEPEST_SLICE}. The profile is not affected.",
             counted(dropped.deep, "deeper call")
-        ));
-    }
-    notes
+        )
+    })
 }

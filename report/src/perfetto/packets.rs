@@ -1,5 +1,6 @@
 //! Encodes the events of one thread after another, and streams them to a file.
 
+mod arrows;
 mod facts;
 
 use std::borrow::Cow;
@@ -10,11 +11,11 @@ use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::records::Thread;
 use rustc_hash::FxHashMap;
 
+pub use self::arrows::{ARROW_BYTES, ArrowEnd};
 use super::protobuf::{Message, message_key, put_varint, varint_key};
 use super::schema::{TRACE_PACKET, annotation, event, interned, packet};
 use super::tracks;
 use crate::labels::LabelId;
-use crate::outputs::Sink;
 use crate::run::Run;
 
 /// Small enough to stay in the nearest cache.
@@ -72,7 +73,8 @@ impl Template {
 
 pub struct Packets<'a> {
     run: &'a Run,
-    sink: &'a mut Sink,
+    sink: &'a mut dyn Write,
+    arrows: arrows::State<'a>,
     /// The first write that failed. Nothing is written after it.
     result: io::Result<()>,
     buffer: Box<[u8]>,
@@ -89,10 +91,11 @@ pub struct Packets<'a> {
 }
 
 impl<'a> Packets<'a> {
-    pub fn new(run: &'a Run, sink: &'a mut Sink) -> Self {
+    pub fn new(run: &'a Run, arrows: &'a [ArrowEnd], sink: &'a mut dyn Write) -> Self {
         Self {
             run,
             sink,
+            arrows: arrows::State::new(arrows),
             result: Ok(()),
             buffer: vec![0; BUFFER_BYTES + PACKET_ROOM].into(),
             filled: 0,
@@ -107,6 +110,8 @@ impl<'a> Packets<'a> {
     }
 
     pub fn begin_thread(&mut self, thread: &Thread) {
+        self.arrows_before(u64::MAX);
+        self.arrows.begin_thread(thread.index);
         let mut bytes = Vec::new();
         self.sequence = tracks::begin_thread(self.run, thread, &mut bytes);
         self.append(&bytes);
@@ -122,6 +127,9 @@ impl<'a> Packets<'a> {
 
     #[inline(always)]
     pub fn begin(&mut self, site: SiteId, time: u64) {
+        if time >= self.arrows.due && self.begin_with_arrows(site, time) {
+            return;
+        }
         let template = self.begins.get(&site).copied().unwrap_or_else(|| self.new_begin(site));
         self.stamp(&template, time);
     }
@@ -157,13 +165,17 @@ impl<'a> Packets<'a> {
     }
 
     pub fn finish(mut self) -> io::Result<()> {
+        self.arrows_before(u64::MAX);
         self.flush();
         self.result
     }
 
     #[inline(always)]
     fn step_to(&mut self, time: u64) -> u64 {
-        let ns = self.run.timebase.monotonic_ns(time).max(self.last_ns);
+        if time >= self.arrows.due {
+            self.arrows_before(time);
+        }
+        let ns = self.run.timeline.ns(time).max(self.last_ns);
         ns - std::mem::replace(&mut self.last_ns, ns)
     }
 
@@ -198,14 +210,18 @@ impl<'a> Packets<'a> {
     fn intern(&mut self, site: SiteId) -> (u64, u64) {
         let id = self.run.labels.id_of(site);
         let label = self.run.labels.get(id);
+        self.intern_text(id, &label.text, &label.category)
+    }
+
+    fn intern_text(&mut self, id: LabelId, text: &str, category: &'a str) -> (u64, u64) {
         let name = self.names.get(&id).copied().unwrap_or_else(|| {
             self.names.insert(id, self.names.len() as u64 + 1);
-            self.define(interned::NAMES, self.names.len() as u64, &label.text)
+            self.define(interned::NAMES, self.names.len() as u64, text)
         });
-        let known = self.categories.iter().position(|category| *category == label.category);
+        let known = self.categories.iter().position(|known| *known == category);
         let category = known.map(|index| index as u64 + 1).unwrap_or_else(|| {
-            self.categories.push(&label.category);
-            self.define(interned::CATEGORIES, self.categories.len() as u64, &label.category)
+            self.categories.push(category);
+            self.define(interned::CATEGORIES, self.categories.len() as u64, category)
         });
         (name, category)
     }

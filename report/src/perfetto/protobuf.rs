@@ -49,6 +49,10 @@ impl Message<'_> {
     }
 
     pub fn double(&mut self, field: u32, value: f64) -> &mut Self {
+        self.fixed(field, value.to_bits())
+    }
+
+    pub fn fixed(&mut self, field: u32, value: u64) -> &mut Self {
         self.key(field, FIXED_64).0.extend_from_slice(&value.to_le_bytes());
         self
     }

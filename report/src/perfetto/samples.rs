@@ -29,11 +29,12 @@ const GAP_NS: u64 = 1_000_000;
 /// Writes the tracks, and returns their size and notes on what they leave out.
 pub fn write(
     run: &Run,
+    budget: u64,
     bytes_written: u64,
     sink: &mut impl Write,
 ) -> io::Result<(u64, Vec<String>)> {
     let mut notes = Vec::new();
-    let stride = stride(run, bytes_written)?;
+    let stride = stride(run, budget, bytes_written)?;
     if stride > 1 {
         notes.push(format!(
             "To stay within {} MB (ROCPROFSYS_TRACE_BUDGET_MB), the trace shows one sample in \
@@ -55,17 +56,16 @@ pub fn write(
 }
 
 /// One in how many samples fits. Samples and calls can each claim half of the budget.
-fn stride(run: &Run, bytes_written: u64) -> io::Result<u64> {
+fn stride(run: &Run, budget: u64, bytes_written: u64) -> io::Result<u64> {
     /// Only a frame with very long names takes more, and then only once.
     const AMPLE_FOR_A_FRAME: u64 = 200;
     let samples = &run.samples;
-    let budget = super::budget_bytes(run);
     if budget == 0 || samples.series.is_empty() {
         return Ok(1);
     }
     let calls: u64 = run.tree.paths().map(|node| node.stats.count).sum();
     let share = budget - calls.saturating_mul(BYTES_OF_A_CALL).clamp(budget / 50, budget / 2);
-    let share = share.saturating_sub(bytes_written).max(share / 2);
+    let share = share.saturating_sub(bytes_written).max(share / 2).max(1);
     let inlined = (0..samples.locations.len()).map(|id| samples.shown(id as LocationId).len());
     if samples.frames() * inlined.max().unwrap_or(1) as u64 * AMPLE_FOR_A_FRAME < share {
         return Ok(1);
@@ -84,7 +84,7 @@ fn stride(run: &Run, bytes_written: u64) -> io::Result<u64> {
 /// Returns the bytes written and the number of samples that were too deep.
 fn write_tracks(run: &Run, stride: u64, sink: &mut impl Write) -> io::Result<(u64, u64)> {
     let (from, to) = run.bounds();
-    let ns = |ticks: u64| run.timebase.monotonic_ns(ticks.clamp(run.start_time(), run.end_time()));
+    let ns = |ticks: u64| run.timeline.ns(ticks.clamp(run.start_time(), run.end_time()));
     let (from_ns, to_ns) = (ns(from), ns(to));
     let (mut bytes, mut too_deep, mut result) = (0, 0, Ok(()));
     let mut drain = |out: &mut Vec<u8>| {
@@ -107,7 +107,7 @@ fn write_tracks(run: &Run, stride: u64, sink: &mut impl Write) -> io::Result<(u6
             if seen % stride != 0 && seen != series.count {
                 return;
             }
-            let end = run.timebase.monotonic_ns(sample.time);
+            let end = run.timeline.ns(sample.time);
             let start = end.saturating_sub(std::mem::take(&mut wall_ns));
             if start < to_ns && end > from_ns {
                 too_deep += u64::from(!track.show(stack, start.max(from_ns), end.min(to_ns)));

@@ -42,6 +42,8 @@ pub mod event {
     pub const TRACK_UUID: u32 = 11;
     pub const CATEGORY: u32 = 22;
     pub const NAME: u32 = 23;
+    pub const FLOW: u32 = 47;
+    pub const TERMINATING_FLOW: u32 = 48;
     /// Values of `TYPE`.
     pub const BEGIN: u64 = 1;
     pub const END: u64 = 2;
@@ -76,6 +78,10 @@ pub mod track {
     pub const THREAD: u32 = 4;
     pub const PARENT_UUID: u32 = 5;
     pub const COUNTER: u32 = 8;
+    pub const ORDER: u32 = 12;
+    pub const PROCESS_ORDERING: u32 = 19;
+    /// A value of `PROCESS_ORDERING`.
+    pub const EXPLICIT: u64 = 1;
 }
 
 pub mod counter {
@@ -90,6 +96,7 @@ pub mod counter {
 pub mod process {
     pub const PID: u32 = 1;
     pub const COMMAND_LINE: u32 = 2;
+    pub const SORT_INDEX: u32 = 3;
     pub const NAME: u32 = 6;
 }
 

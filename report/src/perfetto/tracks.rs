@@ -4,6 +4,7 @@ use rocprof_sys_recording::records::Thread;
 
 use super::protobuf::Message;
 use super::schema::{TRACE_PACKET, clock, defaults, event, packet, process, thread, track};
+use crate::job::Seat;
 use crate::labels::hash_of;
 use crate::run::Run;
 
@@ -13,6 +14,8 @@ pub const PROCESS_SEQUENCE: u64 = 1;
 pub const OWN_CATEGORY: &str = "rocprof-sys";
 /// Past this many changes, the muting track shows only when each function was first muted.
 const MOST_MUTING_EVENTS: usize = 20_000;
+/// The same, so that the track takes no more than a tenth of the budget.
+const BUDGET_FOR_A_MUTING_EVENT: u64 = 1000;
 
 #[derive(Clone, Copy)]
 enum Track {
@@ -20,6 +23,7 @@ enum Track {
     Notes,
     Muting,
     Thread(u32),
+    JobNotes,
 }
 
 impl Track {
@@ -31,6 +35,7 @@ impl Track {
             Self::Notes => 1,
             Self::Muting => 2,
             Self::Thread(index) => 3 + u64::from(index),
+            Self::JobNotes => 1 << 33,
         };
         (hash_of(&format!("{} {} {}", process.host, process.pid, process.start)) >> 1) + number
     }
@@ -48,6 +53,10 @@ fn describe(
     fill: impl FnOnce(&mut Message),
 ) {
     Message(out).nested(TRACE_PACKET, |message| {
+        // Or else it would count as late as the events of the ranks before it.
+        if run.seat.is_some() {
+            message.number(packet::TIMESTAMP, 0);
+        }
         message.number(packet::SEQUENCE_ID, sequence).nested(
             packet::TRACK_DESCRIPTOR,
             |descriptor| {
@@ -59,7 +68,30 @@ fn describe(
 
 /// Perfetto keeps id 0 for the idle task, and a damaged recording may lack its process.
 fn pid(run: &Run) -> u64 {
-    run.recording.process().pid.max(1).into()
+    first_id(run).unwrap_or(run.recording.process().pid.max(1).into())
+}
+
+fn first_id(run: &Run) -> Option<u64> {
+    run.seat?.first_id.map(u64::from)
+}
+
+fn process_name(run: &Run) -> String {
+    match run.seat {
+        Some(Seat { shows_host: true, .. }) => {
+            format!("{} on {}", run.process_name(), run.recording.process().host)
+        }
+        _ => run.process_name(),
+    }
+}
+
+/// Asks the viewer to show processes in the order that they give.
+pub fn order_processes(out: &mut Vec<u8>) {
+    Message(out).nested(TRACE_PACKET, |message| {
+        message.number(packet::SEQUENCE_ID, PROCESS_SEQUENCE);
+        message.nested(packet::TRACK_DESCRIPTOR, |root| {
+            root.number(track::UUID, 0).number(track::PROCESS_ORDERING, track::EXPLICIT);
+        });
+    });
 }
 
 pub fn describe_process(run: &Run, out: &mut Vec<u8>) {
@@ -67,9 +99,17 @@ pub fn describe_process(run: &Run, out: &mut Vec<u8>) {
         message.number(packet::SEQUENCE_ID, PROCESS_SEQUENCE);
         message.number(packet::SEQUENCE_FLAGS, packet::STATE_CLEARED);
     });
+    // Viewers differ in which of the two hints they follow. To both, 0 is no place.
+    let place = run.seat.and(run.recording.process().rank).map(|rank| u64::from(rank) + 1);
     describe(run, Track::Process, PROCESS_SEQUENCE, out, |descriptor| {
+        if let Some(place) = place {
+            descriptor.number(track::ORDER, place);
+        }
         descriptor.nested(track::PROCESS, |message| {
-            message.number(process::PID, pid(run)).text(process::NAME, &run.process_name());
+            message.number(process::PID, pid(run)).text(process::NAME, &process_name(run));
+            if let Some(place) = place {
+                message.number(process::SORT_INDEX, place);
+            }
             for word in &run.recording.process().command_line {
                 message.text(process::COMMAND_LINE, word);
             }
@@ -103,6 +143,7 @@ pub fn begin_thread(run: &Run, described: &Thread, out: &mut Vec<u8>) -> u64 {
     // The kernel gives no id this high, so it can stand in for one that the recording lacks.
     let stand_in = (1 << 22) + u64::from(described.index);
     let tid = if described.tid == 0 { stand_in } else { described.tid.into() };
+    let tid = first_id(run).map_or(tid, |first| first + u64::from(described.index));
     describe(run, which, PROCESS_SEQUENCE, out, |descriptor| {
         descriptor.nested(track::THREAD, |message| {
             message.number(thread::PID, pid(run)).number(thread::TID, tid);
@@ -138,11 +179,19 @@ pub fn notes<'a>(run: &Run, notes: impl Iterator<Item = &'a String>, out: &mut V
     );
 }
 
+/// The same for the notes on a whole job, which stand with its first rank.
+pub fn job_notes<'a>(run: &Run, notes: impl Iterator<Item = &'a String>, out: &mut Vec<u8>) {
+    let start = run.bounds().0.max(run.start_time());
+    instants(run, Track::JobNotes, "Notes on the job", notes.map(|it| (start, it.clone())), out);
+}
+
 /// A track with an instant for each time that a function was muted or recorded again.
-pub fn muting(run: &Run, out: &mut Vec<u8>) {
+pub fn muting(run: &Run, budget: u64, out: &mut Vec<u8>) {
     let (from, to) = run.bounds();
     let changes: usize = run.labels.muted().map(|label| 2 * label.muted.len()).sum();
-    let periods = if changes > MOST_MUTING_EVENTS { 1 } else { usize::MAX };
+    let affordable = if budget == 0 { u64::MAX } else { budget / BUDGET_FOR_A_MUTING_EVENT };
+    let is_brief = changes > MOST_MUTING_EVENTS || changes as u64 > affordable;
+    let periods = if is_brief { 1 } else { usize::MAX };
     let mut events = Vec::new();
     for label in run.labels.muted() {
         let is_in_view =
@@ -173,7 +222,7 @@ fn instants(
             });
         }
         Message(out).nested(TRACE_PACKET, |message| {
-            message.number(packet::TIMESTAMP, run.timebase.monotonic_ns(time));
+            message.number(packet::TIMESTAMP, run.timeline.ns(time));
             message.number(packet::SEQUENCE_ID, PROCESS_SEQUENCE).nested(
                 packet::TRACK_EVENT,
                 |message| {

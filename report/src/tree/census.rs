@@ -47,7 +47,7 @@ impl Default for Census {
 
 impl Census {
     #[inline(always)]
-    pub(super) fn add_slice(&mut self, ticks: i64, bytes: u64) {
+    pub fn add_slice(&mut self, ticks: i64, bytes: u64) {
         let class = ((ticks as f64 + 1.0).to_bits() >> CLASS_SHIFT).wrapping_sub(CLASS_OF_ONE);
         self.trace_bytes[class as usize % CLASSES] += bytes;
     }
@@ -88,11 +88,19 @@ impl Census {
             total += class_bytes;
             total > bytes
         });
-        first_to_go.map_or(0, |class| {
-            let next_class = f64::from_bits((class as u64 + 1 + CLASS_OF_ONE) << CLASS_SHIFT);
-            next_class.ceil() as u64 - 1
-        })
+        first_to_go.map_or(0, first_above)
     }
+
+    /// The longest duration of each class that has slices, and what they would take.
+    pub fn slices(&self) -> impl Iterator<Item = (u64, u64)> {
+        let classes = self.trace_bytes.iter().enumerate().filter(|(_, bytes)| **bytes > 0);
+        classes.map(|(class, bytes)| (first_above(class).saturating_sub(1), *bytes))
+    }
+}
+
+/// The shortest duration that is too long for a class.
+fn first_above(class: usize) -> u64 {
+    f64::from_bits((class as u64 + 1 + CLASS_OF_ONE) << CLASS_SHIFT).ceil() as u64 - 1
 }
 
 #[cfg(test)]

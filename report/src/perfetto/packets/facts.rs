@@ -44,7 +44,7 @@ impl Packets<'_> {
         }
     }
 
-    fn append_event(&mut self, time: u64, event: &[u8]) {
+    pub(super) fn append_event(&mut self, time: u64, event: &[u8]) {
         let fields = [
             (varint_key(packet::TIMESTAMP), self.step_to(time)),
             (varint_key(packet::SEQUENCE_ID), self.sequence),

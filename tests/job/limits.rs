@@ -1,0 +1,106 @@
+//! The budget, time windows, and the choice of ranks.
+
+use rocprof_sys_harness::{Scratch, SyntheticJob};
+
+use crate::{arrows, export, merged, processes, send, sorted};
+
+#[test]
+fn past_the_budget_the_long_calls_of_all_ranks_stay_with_their_arrows() {
+    let (mut job, mut long) = (SyntheticJob::new(20), Vec::new());
+    for step in 0..20_000 {
+        let (from, to) = (step % 20, (step + 1) % 20);
+        let now = job.ranks.iter().map(|rank| rank.now).max().unwrap();
+        job.ranks[to as usize].until(now);
+        let is_late = step % 41 == 0;
+        job.ranks[from as usize]
+            .until(now)
+            .call(if is_late { "long" } else { "short" }, if is_late { 90_000 } else { 50 });
+        long.extend(Some(send(&mut job, from, to, 0)).filter(|_| is_late));
+    }
+    let (scratch, run) = export(&job, "--budget 1");
+    let trace = merged(&scratch);
+    assert!(trace.file.metadata().unwrap().len() <= 1_000_000);
+    let count = long.len() as u64;
+    let names = ["long", "MPI_Recv", "message sent", "MPI_Send", "short"];
+    assert_eq!(names.map(|name| trace.slices(name)), [count, count, count, 0, 0]);
+    assert_eq!(arrows(&trace), sorted(long));
+    assert!(
+        run.stderr.contains("drops 59,024 slices") && run.stderr.contains("19,512 arrows"),
+        "{run}"
+    );
+}
+
+#[test]
+fn the_names_of_many_ranks_count_against_the_budget() {
+    let mut job = SyntheticJob::new(50);
+    for rank in &mut job.ranks {
+        (0..300).for_each(|n| _ = rank.call(&format!("{}{n}", "f".repeat(200)), 1000 + 100 * n));
+    }
+    let (scratch, _) = export(&job, "--budget 1");
+    let bytes = merged(&scratch).file.metadata().unwrap().len();
+    assert!((500_000..=1_000_000).contains(&bytes), "{bytes}");
+}
+
+#[test]
+fn a_window_counts_from_the_start_of_the_job_on_every_host() {
+    let mut job = SyntheticJob::new(3);
+    job.ranks[1].host("node1", 1 << 40, 0.0).calendar_error_ns = 40_000_000;
+    job.ranks[2].call("early", 10);
+    let mut all = Vec::new();
+    for step in 0..10 {
+        job.ranks[..2].iter_mut().for_each(|rank| _ = rank.until(step * 1_000_000));
+        all.extend([send(&mut job, 0, 1, 0), send(&mut job, 1, 0, 0)]);
+    }
+    let (scratch, _) = export(&job, "--from 2.5ms --to 4.5ms");
+    let trace = merged(&scratch);
+    assert!(trace.file.ends_with("merged-0.0025s-to-0.0045s.proto"));
+    let found = arrows(&trace);
+    assert_eq!((found.len(), trace.slices("MPI_Send"), trace.slices("early")), (4, 4, 0));
+    for (found, expected) in found.concat().iter().zip(sorted(all[6..10].to_vec()).concat()) {
+        assert!(found.0 == expected.0 && found.1.abs_diff(expected.1) < 10, "{found:?}");
+    }
+}
+
+#[test]
+fn only_the_chosen_ranks_keep_a_trace_and_all_keep_a_profile() {
+    let mut job = SyntheticJob::new(6);
+    let ring: Vec<_> = (0..6).map(|from| send(&mut job, from, (from + 1) % 6, 0)).collect();
+    let scratch = Scratch::new();
+    job.set("TRACE_RANKS", "1-2,4").save(scratch.path("out"));
+    let run = scratch.ours("report").arg("out").succeed();
+    let traces = [1, 2, 4].map(|rank| scratch.path(format!("out/perfetto-trace-{rank}.proto")));
+    assert_eq!((scratch.find("perfetto-trace.*"), scratch.profiles().len()), (traces.to_vec(), 6));
+    let trace = merged(&scratch);
+    assert_eq!(processes(&trace), [1, 2, 4].map(|rank| format!("app (rank {rank})")));
+    assert_eq!(arrows(&trace), [ring[1]]);
+    assert!(run.stderr.contains("only these ranks (ROCPROFSYS_TRACE_RANKS): 1-2, 4."), "{run}");
+
+    scratch.ours("report").words("--job-only --set TRACE_RANKS=all out").succeed();
+    assert_eq!(arrows(&merged(&scratch)), ring);
+    let run = scratch.ours("report").words("--set TRACE_RANKS=3-1 out").run();
+    assert!(!run.succeeded() && run.stderr.contains("expected ranks and ranges"), "{run}");
+}
+
+#[test]
+fn no_merged_trace_if_it_is_off_or_there_is_no_job() {
+    let scratch = Scratch::new();
+    SyntheticJob::new(2).set("PERFETTO_COMBINE_TRACES", "off").save(scratch.path("off"));
+    SyntheticJob::new(1).save(scratch.path("alone"));
+    scratch.ours("report").words("off alone").succeed();
+    assert_eq!((scratch.find("merged.*").len(), scratch.find("perfetto-trace.*").len()), (0, 3));
+    let run = scratch.ours("report").words("--job-only alone").run();
+    assert!(!run.succeeded() && run.stderr.contains("--job-only has nothing to write"), "{run}");
+}
+
+#[test]
+fn many_ranks_need_few_open_files() {
+    let (scratch, mut job) = (Scratch::new(), SyntheticJob::new(200));
+    let ring = (0..200).map(|from| send(&mut job, from, (from + 1) % 200, 0)).collect();
+    job.save(scratch.path("out"));
+    scratch
+        .ours("report")
+        .words("--job-only out")
+        .under("/usr/bin/prlimit", "--nofile=32")
+        .succeed();
+    assert_eq!(arrows(&merged(&scratch)), sorted(ring));
+}
