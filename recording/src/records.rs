@@ -109,6 +109,8 @@ choice! {
         Component = 4,
         /// A function of a library that the runtime wraps. Its calls have [`crate::facts`].
         Wrapped = 5,
+        /// An amount of bytes that rises and falls. Its values hold from the start of their call.
+        Level = 6,
     }
 }
 
@@ -148,6 +150,18 @@ impl Site {
             line: row.line,
             address: row.address,
         }
+    }
+}
+
+record! {
+    /// The code that a [`Site`] is named after, once the report has found its source line.
+    Place {
+        /// The site.
+        site: SiteId,
+        /// The file that holds the code.
+        file: MappedFile,
+        /// The address in that file.
+        address: u64,
     }
 }
 
@@ -268,4 +282,5 @@ kinds! {
     Communicator = 16,
     Recovered = 20,
     ThreadHandle = 21,
+    Place = 24,
 }

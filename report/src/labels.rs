@@ -9,6 +9,7 @@ use rocprof_sys_symbols::demangle;
 use rustc_hash::FxHashMap;
 
 use crate::parallel;
+use crate::places::Places;
 
 /// The index of a label.
 pub type LabelId = u32;
@@ -37,6 +38,8 @@ pub struct Labels {
     unknown: Label,
     /// The number of sites that the recording does not name.
     pub nameless: u64,
+    /// Says which places could not be looked up.
+    pub note: Option<String>,
 }
 
 impl Labels {
@@ -46,10 +49,13 @@ impl Labels {
         sites.extend(recording.records::<Muting>().map(|muting| muting.site));
         recording.name_from_modules(sites.iter().copied());
 
+        let places = Places::of(recording, &sites);
+        let describe = |site| describe(places.complete(site).as_ref().unwrap_or(site));
         let sites = Vec::from_iter(sites);
         let workers = parallel::workers(sites.len() as u64, NAMES_WORTH_A_THREAD);
         let described = parallel::map(&sites, workers, |&id| recording.site(id).map(describe));
         let mut this = Self { unknown: named("[unknown]".into()), ..Self::default() };
+        this.note = places.note();
         let mut by_name = FxHashMap::default();
         for (site, label) in sites.into_iter().zip(described) {
             this.nameless += u64::from(label.is_none());

@@ -21,6 +21,7 @@ mod otf2;
 mod outputs;
 mod parallel;
 mod perfetto;
+mod places;
 mod profile;
 mod progress;
 mod rocpd;

@@ -27,6 +27,7 @@ pub fn of(run: &Run) -> Vec<String> {
         no_counters,
     ];
     let mut notes: Vec<String> = kinds.iter().filter_map(|note| note(run)).collect();
+    notes.extend(run.labels.note.clone());
     notes.extend_from_slice(&run.samples.notes);
     for Note { text } in run.recording.records() {
         if !notes.contains(&text) {

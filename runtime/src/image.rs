@@ -20,23 +20,42 @@ impl Image {
     /// This takes a lock of the dynamic linker. Call it only from constructors and destructors,
     /// during which no other thread loads or unloads anything.
     pub(crate) fn all() -> (Vec<Image>, u64) {
-        extern "C" fn add(info: *mut libc::dl_phdr_info, _size: usize, list: *mut c_void) -> c_int {
-            // SAFETY: `list` is the pair below; the dynamic linker passes a valid record.
+        let mut list = (Vec::new(), 0);
+        Self::visit(&mut |image, unloaded| {
+            list.0.push(image);
+            list.1 = unloaded;
+            false
+        });
+        list
+    }
+
+    /// The first answer that an image gives. It takes the same lock, and holds it while it asks, so any
+    /// function may call it that the program has called.
+    pub(crate) fn first<T>(mut ask: impl FnMut(&Image) -> Option<T>) -> Option<T> {
+        let mut answer = None;
+        Self::visit(&mut |image, _| {
+            answer = ask(&image);
+            answer.is_some()
+        });
+        answer
+    }
+
+    /// Goes on until `stops` says so.
+    fn visit(mut stops: &mut dyn FnMut(Image, u64) -> bool) {
+        extern "C" fn call(info: *mut libc::dl_phdr_info, _: usize, stops: *mut c_void) -> c_int {
+            // SAFETY: `stops` is the closure below; the dynamic linker passes a valid record.
             unsafe {
-                let ((images, unloaded), info) = (&mut *list.cast::<(Vec<Image>, u64)>(), &*info);
-                *unloaded = info.dlpi_subs;
-                images.push(Image {
+                let (stops, info) = (&mut *stops.cast::<&mut dyn FnMut(_, _) -> bool>(), &*info);
+                let image = Image {
                     base: info.dlpi_addr as usize,
                     name: CStr::from_ptr(info.dlpi_name),
                     headers: std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
-                });
+                };
+                stops(image, info.dlpi_subs).into()
             }
-            0
         }
-        let mut list = (Vec::<Image>::new(), 0u64);
-        // SAFETY: `add` takes a pointer to exactly this pair.
-        unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut list).cast()) };
-        list
+        // SAFETY: `call` takes a pointer to exactly this reference.
+        unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut stops).cast()) };
     }
 
     fn range(&self, header: &Elf64_Phdr) -> Range<usize> {

@@ -10,6 +10,7 @@ use crate::api::switches::Switch;
 use crate::buffer::Cursor;
 use crate::components::{self, Io};
 use crate::thread::Thread;
+use crate::wrappers::{kokkos, openmp};
 
 /// Starts as all zeros.
 #[repr(C)]
@@ -38,6 +39,8 @@ pub(crate) struct Local {
     pub(crate) mpi_frame: Cell<usize>,
     /// Where its performance counters are, counted from 1.
     pub(crate) counter_place: Cell<usize>,
+    pub(crate) openmp: openmp::OfThread,
+    pub(crate) kokkos: kokkos::OfThread,
 }
 
 global_asm!(

@@ -25,6 +25,7 @@ use crate::own_threads::OwnThreads;
 use crate::session::{self, Session};
 use crate::threads::Threads;
 use crate::wiped::WIPED;
+use crate::wrappers::openmp::places;
 use crate::{clock, console, gates, local};
 
 pub(crate) struct Process {
@@ -47,8 +48,8 @@ pub(crate) struct Process {
     generation: AtomicU32,
     buffer_count: AtomicUsize,
     has_warned_of_buffers: AtomicBool,
-    /// These are used with the registry locked: how many modules and names the recording has.
-    announced: [AtomicUsize; 2],
+    /// These are used with the registry locked: how many modules, names and places the recording has.
+    announced: [AtomicUsize; 3],
     described: Lock<BTreeSet<SiteId>>,
 }
 
@@ -239,6 +240,7 @@ impl Process {
         let mut blocks = Vec::new();
         records::append_block(&modules, &mut blocks);
         records::append_block(&names.map(|name| name.site()).collect::<Vec<_>>(), &mut blocks);
+        places::append_records(news(2, places::SITES.len()), &mut blocks);
         self.append(&blocks);
     }
 

@@ -74,16 +74,31 @@ pub(crate) fn add_default(name: &str, value: &str) -> bool {
 static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char) = on_load;
 
 unsafe extern "C" fn on_load(count: c_int, arguments: *const *const c_char) {
+    // SAFETY: glibc passes the program's arguments to constructors. The program has had them
+    // already if this is a `dlopen`, and may have removed some.
+    construct(|| unsafe {
+        let arguments = (0..count as usize).map(|index| arguments.add(index).read());
+        let arguments = arguments.take_while(|argument| !argument.is_null());
+        arguments.map(|text| CStr::from_ptr(text).to_string_lossy().into_owned()).collect()
+    });
+}
+
+/// For a library that asks for its tool only once, perhaps in a constructor that runs before ours.
+pub(crate) fn construct_early() {
+    construct(|| {
+        let text = without_cancellation(|| std::fs::read("/proc/self/cmdline")).unwrap_or_default();
+        String::from_utf8_lossy(&text).split_terminator('\0').map(str::to_owned).collect()
+    });
+}
+
+fn construct(command: impl FnOnce() -> Vec<String>) {
+    static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+    if HAS_BEGUN.swap(true, Ordering::Relaxed) {
+        return;
+    }
     shelter::start();
     let is_launched_plain = shelter::run(|| {
-        // SAFETY: glibc passes the program's arguments to constructors. The program has had them
-        // already if this is a `dlopen`, and may have removed some.
-        let command = unsafe {
-            let arguments = (0..count as usize).map(|index| arguments.add(index).read());
-            let arguments = arguments.take_while(|argument| !argument.is_null());
-            arguments.map(|text| CStr::from_ptr(text).to_string_lossy().into_owned()).collect()
-        };
-        COMMAND.get_or_init(|| command);
+        COMMAND.get_or_init(command);
         without_cancellation(start_or_defer)
     });
     crate::sampling::handler::let_through();

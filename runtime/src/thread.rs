@@ -191,7 +191,8 @@ impl Thread {
     /// Brings the recording up to date, from any thread. The served one may go on meanwhile.
     pub(crate) fn flush(&self, name: Option<String>) {
         let state = &mut *self.state.lock();
-        let (slots, end) = state.buffer.copy_unpacked(self.cursor());
+        let (mut slots, end) = state.buffer.copy_unpacked(self.cursor());
+        slots.extend(crate::wrappers::openmp::overdue_ends(state.owner.record.tid));
         if self.process.muter.has_begun() {
             state.watch.join_muting(self.process);
         }

@@ -10,7 +10,7 @@ use rustix::fs::{Mode, OFlags};
 
 use crate::process::Process;
 use crate::thread::Thread;
-use crate::{hooks, local, shelter, signal};
+use crate::{hooks, local, shelter, signal, wrappers};
 
 /// libc has room in each thread for the values of this many keys, and calls `calloc` for others.
 pub(crate) const KEYS_WITHOUT_ALLOCATION: libc::pthread_key_t = 32;
@@ -19,6 +19,8 @@ static EXIT_KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
 
 pub(crate) fn start() {
     extern "C" fn on_exit(_: *mut c_void) {
+        wrappers::openmp::end_thread();
+        wrappers::kokkos::end_thread();
         shelter::run(|| {
             // In a forked child, the value may be all that is left of the parent's thread.
             if local::current().cursor().is_some_and(|cursor| cursor.thread().is_some())
@@ -63,11 +65,16 @@ pub(crate) fn current() -> Option<&'static Thread> {
     let process = Process::of_memory_or_new()?;
     let thread = crate::components::unobserved(|| process.threads.lock().attach(process))?;
     local.set_cursor(Some(thread.cursor()));
+    await_exit();
+    Some(thread)
+}
+
+/// Has the destructor run when the calling thread exits.
+pub(crate) fn await_exit() {
     if let Some(&key) = EXIT_KEY.get() {
         // SAFETY: the key exists, and its value only has to be other than null.
         unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
     }
-    Some(thread)
 }
 
 pub(crate) struct Threads {

@@ -91,7 +91,7 @@ pub(crate) fn fact(fact: Fact) {
 /// Wrappers have no gates, so they ask what closes those. The packer would leave out the call of a
 /// stopped thread, and give its values to the caller.
 #[inline(always)]
-fn is_recording() -> bool {
+pub(crate) fn is_recording() -> bool {
     windows::is_open()
         && !(switches::has_ever_stopped() && switches::is_thread_stopped())
         && Process::of_memory().is_none_or(Process::takes_events)
@@ -99,7 +99,7 @@ fn is_recording() -> bool {
 
 /// Below the frames of the wrapper's callers, and above those of whatever it calls.
 #[inline(always)]
-fn own_frame() -> u32 {
+pub(crate) fn own_frame() -> u32 {
     let stack_pointer: u64;
     // SAFETY: it only copies a register.
     unsafe {

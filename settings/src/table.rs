@@ -225,6 +225,12 @@ settings! {
             TRACE_THREAD_LOCKS trace_thread_locks: bool = "false", "Trace mutexes and condition variables";
             TRACE_THREAD_RW_LOCKS trace_thread_rw_locks: bool = "false", "Trace read-write locks";
             TRACE_THREAD_SPIN_LOCKS trace_thread_spin_locks: bool = "false", "Trace spin locks";
+            USE_OMPT use_ompt: bool = "false", "Record the constructs of OpenMP, through OMPT or by wrapping libgomp";
+            USE_KOKKOSP use_kokkosp: bool = "false", "Record the kernels, regions, fences and memory of Kokkos";
+            KOKKOSP_DEEP_COPY kokkosp_deep_copy: bool = "false", "Record its deep copies too";
+            KOKKOSP_PREFIX kokkosp_prefix: String = "", "What the names of its operations start with";
+            KOKKOSP_NAME_LENGTH_MAX kokkosp_name_length_max: i64 = "0", "If above 0, leave out its operations with longer names";
+            KOKKOSP_KERNEL_LOGGER kokkosp_kernel_logger: bool = "false", "Print the name of each kernel and fence as it begins";
         }
         Config {
             CONFIG_FILE config_file: String = "", "Config files, separated by : or ;. Empty reads ~/.rocprof-sys.cfg and ~/.rocprof-sys.json if they exist";
@@ -261,14 +267,6 @@ settings! {
             DIFF_OUTPUT: bool = "false", "Compare with an earlier profile";
             INPUT_PATH: String = "", "The folder of that profile";
             INPUT_PREFIX: String = "", "The prefix of that profile";
-        }
-        Wrappers {
-            USE_OMPT: bool = "false", "Trace OpenMP through its tools interface";
-            USE_KOKKOSP: bool = "false", "Trace Kokkos through its tools interface";
-            KOKKOSP_PREFIX: String = "", "What Kokkos labels start with";
-            KOKKOSP_NAME_LENGTH_MAX: i64 = "0", "Drop Kokkos regions with longer names";
-            KOKKOSP_DEEP_COPY: bool = "false", "Trace Kokkos deep copies";
-            KOKKOSP_KERNEL_LOGGER: bool = "false", "Log Kokkos kernels";
         }
         Causal {
             USE_CAUSAL: bool = "false", "Run causal experiments";

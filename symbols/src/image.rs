@@ -12,7 +12,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustc_hash::FxHashMap;
 
 use crate::mapping::{Elf, map};
-use crate::{DebugFile, Frame, Sources, demangle, stubs};
+use crate::{DebugFile, Frame, Place, Sources, demangle, stubs};
 
 /// Few, for all ranks of a node name their samples at once. `None` if no thread can be started.
 static READERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
@@ -67,6 +67,14 @@ impl Image {
             let range = segment.address()..segment.address().saturating_add(segment.size());
             range.contains(&address).then_some((range, segment.file_range().0))
         })
+    }
+
+    /// The source place of each of `addresses`. At the start of a function, that is the function's.
+    pub fn places(&self, addresses: &[u64]) -> Vec<Option<Place>> {
+        let (path, bytes) = (&self.path, (*self.bytes).as_ref());
+        let debug_file = DebugFile::find(path, bytes);
+        let read = || Sources::open(path, bytes, debug_file.as_ref()).few_places(addresses);
+        READERS.as_ref().map_or_else(|| vec![None; addresses.len()], |pool| pool.install(read))
     }
 
     /// The frames at each of `addresses`: its function, then the calls that were inlined there.

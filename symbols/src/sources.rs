@@ -69,6 +69,12 @@ impl<'a> Sources<'a> {
         self.ask(addresses, &FxHashSet::default(), places::in_unit)
     }
 
+    /// The same for a few addresses, whose units are all that is parsed.
+    pub(crate) fn few_places(&self, addresses: &[u64]) -> Vec<Option<Place>> {
+        let table = self.sections.get(SectionId::DebugAranges).into();
+        self.ask(addresses, &frames::units_without(table, addresses), places::in_unit)
+    }
+
     /// The frames at each of `addresses`, outermost first. That one has no name.
     pub(crate) fn frames(&self, addresses: &[u64]) -> Vec<Option<Vec<Frame>>> {
         let table = self.sections.get(SectionId::DebugAranges).into();

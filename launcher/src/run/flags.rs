@@ -88,8 +88,8 @@ const SHORT_CUTS: &[(&str, Option<char>, Effect, &str)] = &[
     ("sample", Some('S'), Timers, "Sample call stacks, by cputime (the default), realtime or both"),
     ("host", Some('H'), Switch(&["USE_PROCESS_SAMPLING", "CPU_FREQ_ENABLED"]), "Sample the memory, CPU time and I/O of the process, and the CPUs' frequencies"),
     ("device", Some('D'), Switch(&["USE_PROCESS_SAMPLING", "USE_AMD_SMI"]), ""),
-    ("include", Some('I'), BackEnds(true), ""),
-    ("exclude", Some('E'), BackEnds(false), ""),
+    ("include", Some('I'), BackEnds(true), "Record these libraries too"),
+    ("exclude", Some('E'), BackEnds(false), "Do not record these"),
     ("profile-diff", None, Feature(&["DIFF_OUTPUT", "INPUT_PATH", "INPUT_PREFIX"]), ""),
     ("cputime", None, Feature(&["SAMPLING_CPUTIME", "SAMPLING_CPUTIME_FREQ", "SAMPLING_CPUTIME_DELAY", "SAMPLING_CPUTIME_TIDS"]), "Sample by CPU time: [HZ [DELAY [THREAD...]]]"),
     ("realtime", None, Feature(&["SAMPLING_REALTIME", "SAMPLING_REALTIME_FREQ", "SAMPLING_REALTIME_DELAY", "SAMPLING_REALTIME_TIDS"]), "Sample by real time: [HZ [DELAY [THREAD...]]]"),
@@ -213,7 +213,7 @@ fn definition(tool: Tool) -> Command {
         .override_usage(format!("{} [FLAGS] -- PROGRAM [ARGUMENTS]", tool.name()))
         .after_help("Every setting is also a flag, in lower case and with dashes: see --help.")
         .after_long_help(
-            "Upstream's flags for GPUs and wrappers are accepted, and say that they are \
+            "Upstream's flags for GPUs are accepted, and say that they are \
              not supported yet.\nrocprof-sys-avail --advanced lists their settings.",
         )
         .args_override_self(true)

@@ -68,6 +68,12 @@ fn write_tracks(run: &Run, stride: u64, sink: &mut impl Write) -> io::Result<u64
     for (&counted, total) in &run.census.totals {
         writer.add_total(counted, total);
     }
+    for (&site, level) in &run.census.levels {
+        let name = recording.site(site).map(|site| site.name.clone()).unwrap_or_default();
+        let mut track = Track::named(run, name, ("bytes", 1.0));
+        level.points().for_each(|(time, amount)| writer.add(&mut track, time, amount));
+        writer.finish(&mut track);
+    }
     writer.drain();
     writer.written
 }

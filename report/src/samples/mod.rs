@@ -5,7 +5,7 @@
 
 pub mod folded;
 mod locations;
-mod naming;
+pub mod naming;
 pub mod pprof;
 
 use std::collections::BTreeMap;

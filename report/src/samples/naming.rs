@@ -80,7 +80,7 @@ pub fn name(
 }
 
 /// The file that ran, or what has become of it.
-fn open(file: &MappedFile) -> Result<Image, &'static str> {
+pub fn open(file: &MappedFile) -> Result<Image, &'static str> {
     const UNREADABLE: &str = "can no longer be read";
     if !file.contents.is_empty() {
         return Image::new(&file.path, file.contents.clone()).ok_or(UNREADABLE);

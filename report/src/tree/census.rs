@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rocprof_sys_recording::probe::SiteId;
 
+use super::levels::Level;
 use super::{Counted, Total, Traffic};
 
 /// What a slice takes in the trace, with room for long times and many names. Most take 24 to 27.
@@ -26,6 +27,7 @@ pub struct Census {
     /// Stretches of time whose events are missing: thread, from and to.
     pub gaps: Vec<(u32, u64, u64)>,
     pub totals: BTreeMap<Counted, Total>,
+    pub levels: BTreeMap<SiteId, Level>,
     pub traffic: Traffic,
     /// The time of the last event.
     pub last_time: u64,
@@ -39,6 +41,7 @@ impl Default for Census {
             stray_ends: BTreeMap::new(),
             gaps: Vec::new(),
             totals: BTreeMap::new(),
+            levels: BTreeMap::new(),
             traffic: Traffic::default(),
             last_time: 0,
         }
@@ -69,6 +72,9 @@ impl Census {
         }
         for (counted, total) in other.totals {
             self.totals.entry(counted).or_default().merge(total);
+        }
+        for (site, level) in other.levels {
+            self.levels.entry(site).or_default().merge(level);
         }
         self.traffic.merge(other.traffic);
         self.gaps.extend(other.gaps);

@@ -41,10 +41,12 @@ pub fn fold_wall_clock(
     workers: usize,
     progress: &Progress,
 ) -> (Tree, Census) {
-    let components = recording.sites().filter(|site| site.kind == SiteKind::Component);
-    let components: Vec<_> = components.map(|site| site.id).collect();
+    let [components, levels] = [SiteKind::Component, SiteKind::Level].map(|kind| {
+        Vec::from_iter(recording.sites().filter(|site| site.kind == kind).map(|site| site.id))
+    });
     let start = || {
-        let mut fold = Fold { components: components.clone(), ..Fold::new(shape) };
+        let mut fold =
+            Fold { components: components.clone(), levels: levels.clone(), ..Fold::new(shape) };
         fold.facts.context = Some(context);
         fold
     };
@@ -96,6 +98,8 @@ pub(super) struct Fold<'a> {
     is_untidy: bool,
     /// The keys of values that are readings, which the trace does not show.
     components: Vec<SiteId>,
+    /// The keys whose values make a counter track.
+    levels: Vec<SiteId>,
     facts: Facts<'a>,
     thread: u32,
 }
@@ -116,6 +120,7 @@ impl Fold<'_> {
             nodes_when_thinned: 0,
             is_untidy: false,
             components: Vec::new(),
+            levels: Vec::new(),
             facts: Facts::default(),
             thread: 0,
         }
@@ -291,6 +296,13 @@ impl Observer for Fold<'_> {
     fn value(&mut self, key: SiteId, value: Value<'_>) {
         if self.components.contains(&key) {
             return;
+        }
+        if let Value::Unsigned(amount) = value
+            && self.levels.contains(&key)
+        {
+            let call = self.innermost();
+            let start = call.start.wrapping_add(call.carried).cast_unsigned();
+            self.census.levels.entry(key).or_default().add(start, amount);
         }
         let text_bytes = if let Value::Text(text) = value { text.len() as u32 } else { 0 };
         let bytes = &mut self.innermost().annotation_bytes;

@@ -8,6 +8,7 @@ mod census;
 mod children;
 mod component;
 mod fold;
+mod levels;
 mod sampled;
 mod stats;
 mod totals;

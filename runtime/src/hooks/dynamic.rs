@@ -129,6 +129,17 @@ impl Dynamic {
         (dynamic.strings != 0 && dynamic.symbols != 0).then_some(dynamic)
     }
 
+    /// The definition that the runtime's own hides. Not `dlsym`, which from here would miss the
+    /// libraries that were opened without `RTLD_GLOBAL`.
+    pub(crate) fn next_definition(name: &CStr) -> Option<Definition> {
+        let mut is_later = false;
+        Image::first(|image| {
+            let symbols = is_later.then(|| Self::of(image));
+            is_later |= image.is_runtime();
+            symbols??.definition(name)
+        })
+    }
+
     /// Those that name a symbol.
     pub(super) fn relocations(&self) -> impl Iterator<Item = &Elf64_Rela> {
         self.data_relocations.iter().chain(self.call_relocations)

@@ -21,7 +21,7 @@ use got::Hook;
 use crate::image::Image;
 use crate::session::{self, Session};
 use crate::shelter;
-use crate::wrappers::{numa, pthread};
+use crate::wrappers::{kokkos, numa, openmp, pthread};
 
 /// Defines a list of hooks, each of which calls a function with the arguments and then jumps to the
 /// original. That works for any integer arguments, variadic ones too, and the original sees its real
@@ -54,13 +54,39 @@ macro_rules! before {
         },)*];
     };
 }
-use before;
+pub(crate) use before;
+
+/// A list of hooks for functions of at most one integer argument. Each jumps to a function that takes
+/// that argument, the return address and the original.
+macro_rules! with_caller {
+    ($($function:path: $($name:literal)*;)*) => {
+        &[$($({
+            static ORIGINAL: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+            #[unsafe(naked)]
+            unsafe extern "C" fn replacement() {
+                std::arch::naked_asm!(
+                    ".cfi_startproc",
+                    "endbr64",
+                    "mov rsi, [rsp]",
+                    "mov rdx, [rip + {original}]",
+                    "jmp {function}",
+                    ".cfi_endproc",
+                    function = sym $function,
+                    original = sym ORIGINAL,
+                )
+            }
+            crate::hooks::got::Hook { name: $name, replacement, original: &ORIGINAL }
+        },)*)*]
+    };
+}
+pub(crate) use with_caller;
 
 fn all(session: &Session, images: &[Image]) -> Vec<&'static Hook> {
     let signals = if session.settings.enable_signal_handler { signals::HOOKS } else { &[] };
     let others =
         [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS, signals];
     let lists = pthread::hooks(&session.settings).chain(sampling::hooks()).chain(others);
+    let lists = lists.chain(openmp::hooks()).chain([kokkos::hooks(session)]);
     lists.flatten().chain(numa::hooks(&session.settings, images)).collect()
 }
 
@@ -86,8 +112,15 @@ pub(crate) fn patch_new(images: &[Image], unloaded: u64) {
     // The list is in the order of loading, so the patched ones that are left come first.
     let new = images.get(patched.saturating_sub(gone as usize)..).unwrap_or_default();
     if !new.is_empty() {
+        openmp::note_images(images, unloaded);
         crate::wrappers::mpi::patch(session, new, images);
-        got::patch(new, images, &all(session, images));
+        for run in new.chunk_by(|a, b| !openmp::reports_itself(a) && !openmp::reports_itself(b)) {
+            let mut hooks = all(session, images);
+            if openmp::reports_itself(&run[0]) {
+                hooks.retain(|hook| !pthread::is_of_mutexes(hook));
+            }
+            got::patch(run, images, &hooks);
+        }
     }
 }
 

@@ -23,7 +23,7 @@ static LISTED: AtomicUsize = AtomicUsize::new(0);
 static UNLOADED: AtomicU64 = AtomicU64::new(0);
 
 /// A file at one place. If it comes back to that place, it has the same entry.
-pub(super) struct Library {
+pub(crate) struct Library {
     name: CString,
     record: MappedFile,
     /// Where its `.eh_frame_hdr` lies; empty if it has none.
@@ -39,7 +39,7 @@ pub(super) fn epoch() -> u32 {
     EPOCH.load(Ordering::Acquire)
 }
 
-pub(super) fn at(address: u64) -> Option<&'static Library> {
+pub(crate) fn at(address: u64) -> Option<&'static Library> {
     LIBRARIES.iter().find(|library| library.range().contains(&address) && library.is_loaded())
 }
 
@@ -49,7 +49,7 @@ pub(super) fn loaded_records() -> Vec<MappedFile> {
 
 /// Takes in what was loaded and unloaded since the last call. The arguments are [`Image::all`]'s.
 pub(crate) fn update(images: &[Image], unloaded: u64) {
-    if !super::takes_stacks() {
+    if !super::takes_stacks() && !crate::wrappers::openmp::is_on() {
         return;
     }
     let registry = WIPED.registry.lock();
@@ -138,19 +138,19 @@ impl Library {
             && self.fingerprint == frame_index_of(image).unwrap_or_default().1
     }
 
-    fn is_loaded(&self) -> bool {
+    pub(crate) fn is_loaded(&self) -> bool {
         self.loaded.load(Ordering::Acquire) != 0
     }
 
-    fn current_record(&self) -> MappedFile {
+    pub(crate) fn current_record(&self) -> MappedFile {
         MappedFile { loaded: self.loaded.load(Ordering::Acquire), ..self.record.clone() }
     }
 
-    pub(super) fn range(&self) -> Range<u64> {
+    pub(crate) fn range(&self) -> Range<u64> {
         self.record.start..self.record.end
     }
 
-    pub(super) fn file_name(&self) -> Option<&str> {
+    pub(crate) fn file_name(&self) -> Option<&str> {
         self.record.path.file_name()?.to_str()
     }
 }

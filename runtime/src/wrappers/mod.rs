@@ -1,6 +1,10 @@
 //! The libraries whose calls are recorded, by way of [`crate::wrapped`].
 
+mod callbacks;
 mod forward;
+pub(crate) mod kokkos;
 pub(crate) mod mpi;
 pub(crate) mod numa;
+pub(crate) mod openmp;
 pub(crate) mod pthread;
+mod stack;

@@ -84,6 +84,10 @@ pub(crate) fn hooks(settings: &Settings) -> impl Iterator<Item = &'static [Hook]
     lists.into_iter().filter_map(move |(is_on, list)| (is_on && is_recorded).then_some(list))
 }
 
+pub(crate) fn is_of_mutexes(hook: &Hook) -> bool {
+    MUTEXES.as_ptr_range().contains(&std::ptr::from_ref(hook))
+}
+
 #[inline(always)]
 fn note_object(address: usize) {
     wrapped::fact(Fact::Object { address: address as u64 });

@@ -1,0 +1,46 @@
+//! Records slices that begin in one callback of a library and end in another. No frame on the stack
+//! belongs to such a slice, so it is packed as a region is, by its site.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use rocprof_sys_recording::facts::Fact;
+use rocprof_sys_recording::probe::{Kind, SiteId, Slot, ValueType};
+use rocprof_sys_recording::records::Note;
+
+use crate::process::Process;
+use crate::{probe, wrapped};
+
+#[inline]
+pub(super) fn record(kind: Kind, site: SiteId, time: u64) {
+    probe::put(Slot::new(kind, site, time, wrapped::own_frame()));
+}
+
+/// Begins a call that acts on `object`, and gives the slot that ends it, but for its time.
+#[inline(always)]
+pub(super) fn enter(site: SiteId, object: usize, time: u64) -> Slot {
+    let frame = wrapped::own_frame();
+    probe::put(Slot::new(Kind::Enter, site, time, frame));
+    wrapped::fact(Fact::Object { address: object as u64 });
+    Slot::new(Kind::Leave, site, 0, frame)
+}
+
+/// Says in the outputs, once, that `what` is not recorded. Only inside the shelter.
+pub(super) fn give_way(has_told: &AtomicBool, what: &str, cause: &str) {
+    if let Some(process) = Process::existing()
+        && !has_told.swap(true, Relaxed)
+    {
+        let text = format!("{what} is not recorded, because {cause}.");
+        process.journal.lock().append_record(&Note { text });
+    }
+}
+
+/// Whether the first of a list of tools is the runtime, under any of its names.
+pub(super) fn names_runtime(libraries: &str, separator: char) -> bool {
+    let first = libraries.split(separator).next().unwrap_or_default();
+    first.rsplit('/').next().is_some_and(|file| file.starts_with("librocprof-sys"))
+}
+
+/// Gives the innermost slice a named number.
+pub(super) fn annotate(name: &str, number: i64) {
+    super::forward::annotate(name, ValueType::Signed, number.cast_unsigned());
+}
