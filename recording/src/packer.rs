@@ -154,7 +154,12 @@ impl Packer {
         let mut rest = slots;
         while !rest.is_empty() {
             let batch = &rest[..rest.len().min(BATCH)];
-            let mut taken = match (self.paused, watcher.follows_calls()) {
+            // Regions and loops often come in runs, as those of OpenMP do.
+            let is_named = matches!(
+                Kind::of(batch[0].tag),
+                Some(Kind::RegionBegin | Kind::RegionEnd | Kind::LoopEnter | Kind::LoopLeave)
+            );
+            let mut taken = match (self.paused || is_named, watcher.follows_calls()) {
                 (true, _) => 0,
                 (false, true) => self.pack_plain::<true>(batch, watcher),
                 (false, false) => self.pack_plain::<false>(batch, watcher),
@@ -170,8 +175,10 @@ impl Packer {
         self.end_block(header)
     }
 
+    #[inline]
     fn report_ended(&mut self, watcher: &mut impl Watcher) {
-        self.ended.drain(..).for_each(|(site, ticks)| watcher.returned(site, ticks));
+        self.ended.iter().for_each(|&(site, ticks)| watcher.returned(site, ticks));
+        self.ended.clear();
     }
 
     fn begin_block(&mut self, watcher: &mut impl Watcher) -> Header {

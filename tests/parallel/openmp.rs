@@ -245,6 +245,14 @@ fn each_task_of_libgomp_holds_its_calls() {
 }
 
 #[test]
+fn task_constructs_past_the_limit_still_run_and_are_told_of() {
+    let program = Program::new("gcc -O0 -g -fopenmp", "many_tasks.c");
+    let run = program.run(Way::Launched, &[]);
+    assert_eq!(run.stderr.matches("has run over 1024 different ones").count(), 1, "{run}");
+    assert_outline(&program.counts(), "omp task [many_tasks.c:10] = 2048");
+}
+
+#[test]
 fn the_slices_of_workers_end_with_their_region() {
     let region = |table| format!("extract_arg({table}.arg_set_id, 'debug.region')");
     let within_their_region = format!(

@@ -115,8 +115,11 @@ impl Packer {
         passed.filter(|&place| self.open[place].is_function()).last()
     }
 
+    #[inline]
     fn unwind_to(&mut self, frame: u32, time: u64) {
-        if let Some(place) = self.outermost_passed(frame) {
+        if self.has_passed(self.top(), frame)
+            && let Some(place) = self.outermost_passed(frame)
+        {
             self.close(place, Exit::Unwound, time);
         }
     }
