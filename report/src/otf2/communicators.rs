@@ -17,8 +17,7 @@ pub struct Communicator {
     pub number: u32,
     /// Where the member's peers begin in it, and how many they are.
     peers: (u32, u32),
-    /// The member's own rank in it, if it is an intercommunicator.
-    pub own: Option<u32>,
+    pub has_two_sides: bool,
 }
 
 impl Communicator {
@@ -71,14 +70,11 @@ impl Communicators {
     pub fn of(&self, job: &Job, rank: &Rank, id: CommunicatorId) -> Option<Communicator> {
         let place = rank.communicator(id)?;
         let (number, [first, second]) = (*self.0.get(place)?)?;
-        if second == 0 {
-            return Some(Communicator { number, peers: (0, first), own: None });
-        }
-        let known = &job.communicators[place];
-        let mut all = each(&known.members).chain(each(&known.remote_members));
-        let own = all.position(|member| member == rank.number)? as u32;
-        let peers = if own < first { (first, second) } else { (0, first) };
-        Some(Communicator { number, peers, own: Some(own) })
+        let has_two_sides = second > 0;
+        let is_on_the_first =
+            has_two_sides && each(&job.communicators[place].members).any(|it| it == rank.number);
+        let peers = if is_on_the_first { (first, second) } else { (0, first) };
+        Some(Communicator { number, peers, has_two_sides })
     }
 }
 

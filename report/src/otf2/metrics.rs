@@ -43,7 +43,10 @@ impl<'a> Metrics<'a> {
     pub fn new(process: &'a Process, thread: u32) -> Self {
         let location = location_of(process.group, thread);
         let mut series = vec![of_samples(process, thread, location)];
-        series.extend((thread == 0).then(|| of_process(process, location)));
+        if thread == 0 {
+            series.push(of_process(process, location));
+            series.extend(of_levels(process, location));
+        }
         Self { process, location, series, polls: <_>::default(), components: <_>::default() }
     }
 
@@ -154,4 +157,15 @@ fn of_process<'a>(process: &'a Process, location: u64) -> Series<'a> {
     series(changes.filter_map(move |(time, index, value)| {
         Some((process.ns(time), (*numbers.get(index)?)?, value))
     }))
+}
+
+/// Such as the memory of Kokkos, which any thread changes.
+fn of_levels<'a>(process: &'a Process, location: u64) -> impl Iterator<Item = Series<'a>> {
+    process.run.census.levels.iter().map(move |(&site, level)| {
+        let name = process.run.recording.site(site).map_or("unknown", |site| &site.name);
+        let measure = Measure { name, description: "", unit: Unit::Bytes, is_level: true };
+        let number =
+            locked(&process.archive.definitions).process_metric(measure, process.group, location);
+        series(level.points().map(move |(time, bytes)| (process.ns(time), number, bytes)))
+    })
 }

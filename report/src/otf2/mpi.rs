@@ -103,15 +103,11 @@ impl<'a> Mpi<'a> {
             Fact::Collective { operation: Collective::Create | Collective::Free, .. } => {}
             Fact::Collective { communicator, operation, root, sent, received, request } => {
                 let (code, has_root) = code_of(operation)?;
-                let (communicator, root) = match root {
-                    Some(root) => self.peer(communicator, root)?,
-                    None => {
-                        // In an intercommunicator, only the root itself has bytes on the root's side.
-                        let Communicator { number, own, .. } = self.communicator(communicator)?;
-                        (number, own.filter(|_| has_root && sent | received != 0).unwrap_or(NONE))
-                    }
-                };
-                self.collective((code, communicator, root, sent, received), request, call);
+                // Across an intercommunicator, the others on the root's side take no part.
+                let is_of_all = |it: &Communicator| !(has_root && it.has_two_sides);
+                let number = self.communicator(communicator).filter(is_of_all)?.number;
+                let fields = (code, number, root.unwrap_or(NONE), sent, received);
+                self.collective(fields, request, call);
             }
             Fact::OneSided { communicator, access, target, bytes } => {
                 let (communicator, target) = self.peer(communicator, target)?;

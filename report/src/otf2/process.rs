@@ -16,18 +16,19 @@ use super::lookahead::Lookahead;
 use super::markers::{Kind, Scope};
 use super::pairing::Counter;
 use super::records::Each;
-use super::schema::{event, role};
+use super::schema::{event, paradigm, role};
 use super::system::{Group, Location, Recorded, location_of};
 use super::teams::Teams;
 use super::thread::Thread;
 use super::{Archive, locked, roles};
 use crate::job::Rank;
+use crate::labels::named;
 use crate::parallel;
 use crate::run::Run;
 use crate::wording::counted;
 
-/// As many as fit into one event.
-const MOST_ARGUMENTS: usize = 50_000;
+/// Even in empty arguments, a command of this many bytes fits into one event.
+const LONGEST_COMMAND: usize = 50_000;
 /// Past this many periods, a function has one marker from its first to its last.
 const MOST_MUTING_MARKERS: usize = 10_000;
 const UNKNOWN_EXIT_STATUS: i64 = i64::MIN;
@@ -198,10 +199,20 @@ impl<'a> Process<'a> {
 
     fn begin_program(&self, start: u64, events: &mut Events<impl io::Write>) {
         let records::Process { executable, command_line, .. } = self.run.recording.process();
+        let path = executable.to_string_lossy();
+        let mut length = path.len();
+        let fits = |word: &&String| {
+            length += 1 + word.len();
+            length <= LONGEST_COMMAND
+        };
+        let words: Vec<_> = command_line.iter().skip(1).take_while(fits).collect();
         let mut definitions = locked(&self.archive.definitions);
-        let name = definitions.string(&executable.to_string_lossy());
-        let words = command_line.iter().skip(1).take(MOST_ARGUMENTS);
-        let arguments: Vec<_> = words.map(|word| definitions.string(word)).collect();
+        // Scalasca looks for a region with these two names, as the root of all calls.
+        let program = named(path.rsplit('/').next().unwrap_or_default().into());
+        let command = words.iter().fold(path.to_string(), |text, word| text + " " + word);
+        definitions.region(&program, &command, (paradigm::MEASUREMENT, role::ARTIFICIAL));
+        let name = definitions.string(&path);
+        let arguments: Vec<_> = words.iter().map(|word| definitions.string(word)).collect();
         let fields = (name, arguments.len() as u32, Each(arguments.iter().copied()));
         events.add(start, event::PROGRAM_BEGIN, fields);
     }

@@ -30,7 +30,7 @@ numbers! {
     value_type: u8 { UNSIGNED = 4, SIGNED = 8, DOUBLE = 10, STRING = 11 }
     measurement: u8 { ON = 1, OFF = 2 }
     paradigm: u8 {
-        USER = 1, COMPILER = 2, OPENMP = 3, MPI = 4, PTHREAD = 7, NONE = 22, KOKKOS = 24,
+        USER = 1, COMPILER = 2, OPENMP = 3, MPI = 4, MEASUREMENT = 6, PTHREAD = 7, NONE = 22, KOKKOS = 24,
     }
     paradigm_class: u8 { PROCESS = 0, FORK_JOIN = 1, CREATE_WAIT = 2, ACCELERATOR = 3 }
     role: u8 {

@@ -5,6 +5,7 @@ use rocprof_sys_recording::facts::{
     Access, Collective, Communicator, Fact, Message, Ranks, SELF, UNKNOWN_COMMUNICATOR, WORLD,
 };
 use rocprof_sys_recording::probe::{Kind, ValueType};
+use rocprof_sys_recording::records::{Record, Site, SiteKind};
 
 use super::script::Script;
 use super::{ANCHOR, archive, assert_has, paths};
@@ -99,6 +100,7 @@ fn each_operation_of_mpi_has_its_events_at_the_right_end_of_its_call() {
         120 Leave MPI_Send error=-3";
     assert_eq!(archive.locations[0].transcript(), Vec::from_iter(expected.lines().map(str::trim)));
     for (name, region) in [
+        ("app", "MEASUREMENT_SYSTEM ARTIFICIAL /somewhere/app "),
         ("inner", "COMPILER FUNCTION inner app.c:15"),
         ("MPI_Isend", "MPI POINT2POINT"),
         ("MPI_Waitall", "MPI FUNCTION"),
@@ -124,6 +126,10 @@ fn communicators_are_the_same_on_all_ranks_and_a_missing_rank_keeps_its_place() 
     let sends = [send(2, 0, 0), send(3, 1, 0), send(4, 0, 0), send(UNKNOWN_COMMUNICATOR, 1, 0)];
     sends.iter().for_each(|&fact| _ = job.ranks[0].mpi("MPI_Send", 10, &[fact]));
     job.ranks[3].mpi("MPI_Recv", 20, &[receive(3, 1, 0)]).mpi("MPI_Recv", 9, &[receive(2, 0, 0)]);
+    let (operation, root) = (Collective::Broadcast, Some(1));
+    let across =
+        Fact::Collective { communicator: 3, operation, root, sent: 0, received: 4, request: 0 };
+    job.ranks[0].mpi("MPI_Bcast", 10, &[across]);
     job.ranks[3].thread(2).call("work", 5);
     job.ranks.remove(2);
     let (_scratch, archive) = exported(&job);
@@ -141,6 +147,7 @@ fn communicators_are_the_same_on_all_ranks_and_a_missing_rank_keeps_its_place() 
     assert_eq!(fields(0, "MpiSend"), ["0 3.0+0.0", "2 0.0+1.0+3.0"]);
     assert_eq!(fields(3, "MpiRecv"), ["1 3.0+0.0", "0 0.0+1.0+3.0"]);
     assert_has(&archive.locations[0].transcript().join("\n"), "MPI_Send bytes=80 peer=1 tag=7");
+    assert!(fields(0, "MpiCollectiveEnd").is_empty());
     assert_has(&archive.notes, "leave 2 operations without events");
     assert_has(&archive.notes, "no recording here: 2");
 }
@@ -213,6 +220,25 @@ fn empty_polls_are_a_metric_that_adds_up_to_the_profiles_count() {
 }
 
 #[test]
+fn an_amount_that_any_thread_changes_is_a_metric_of_the_process() {
+    let mut script = Script::new();
+    script.enter("allocate").read("level", 800).pass(5).leave();
+    script.thread(1).pass(5).enter("free").read("level", 300).pass(5).leave();
+    let (scratch, mut bytes) = (Scratch::new(), script.bytes());
+    // It replaces the script's second site.
+    Site { id: 1, kind: SiteKind::Level, name: "Memory".into(), ..Site::default() }
+        .append_block(&mut bytes);
+    scratch.write("out/recording-4711.rocprofsys", bytes);
+    scratch.ours("report").words(ONLY_OTF2).succeed();
+    let mut lines = archive(&scratch).locations[0].transcript();
+    lines.retain(|line| line.contains("Metric"));
+    assert_eq!(
+        lines,
+        ["0 Metric Memory of Process 4711 [800]", "10 Metric Memory of Process 4711 [300]"]
+    );
+}
+
+#[test]
 fn names_of_any_length_and_many_chunks_of_definitions_are_read() {
     let mut job = SyntheticJob::new(1);
     let lengths = [0, 1, 250, 251, 252, 253, 254, 255, 256, 70_000, 150_000, 150_001, 190_000];
@@ -248,6 +274,25 @@ fn an_operation_that_a_trace_window_cuts_has_no_events_on_any_rank() {
     assert_eq!(operations(0), ["MpiSend 1 MPI_COMM_WORLD 7 81", begin, end]);
     assert_eq!(operations(1), ["MpiRecv 0 MPI_COMM_WORLD 7 81", begin, end]);
     assert_has(&archive.notes, "within the trace windows on all of their ranks");
+}
+
+#[test]
+fn hosts_are_nodes_and_their_clocks_are_aligned() {
+    let mut job = SyntheticJob::new(2);
+    job.ranks[1].host("node1", 900_000_000_000, 80.0).calendar_error_ns = -5_000_000;
+    for _ in 0..20 {
+        job.message(0, 1, 0, 8).message(1, 0, 0, 8).ranks[0].pass(50_000_000);
+    }
+    let (_scratch, archive) = exported(&job);
+    assert_eq!(paths(&archive)[1], "node1 / MPI Rank 1 / Master thread");
+    for (from, to) in [(0, 1), (1, 0)] {
+        let ends = archive.locations[from]
+            .of_kind("MpiSend")
+            .zip(archive.locations[to].of_kind("MpiRecv"));
+        let latencies =
+            Vec::from_iter(ends.map(|(send, receive)| receive.time.wrapping_sub(send.time)));
+        assert!(latencies.len() == 20 && latencies.iter().all(|&ns| ns < 5000), "{latencies:?}");
+    }
 }
 
 #[test]

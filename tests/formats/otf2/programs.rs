@@ -85,3 +85,42 @@ fn components_stand_right_before_their_calls_and_samples_among_them() {
     assert!(values(&format!("CPU Memory Usage of Process {pid}")).last() > Some(&100_000));
     assert_has(&archive.notes, "but not their stacks");
 }
+
+#[test]
+fn each_parallel_region_of_openmp_is_forked_and_has_its_team() {
+    let scratch = Scratch::new();
+    scratch.compile("clang -O2 -g -fopenmp", "openmp/constructs.c", "app");
+    scratch.instrument("-i 0", "app", "app.inst");
+    let settings = [
+        ("ROCPROFSYS_USE_OTF2", "1"),
+        ("ROCPROFSYS_USE_OMPT", "1"),
+        ("OMP_WAIT_POLICY", "passive"),
+    ];
+    scratch.command("./app.inst").envs(settings).succeed();
+    let archive = archive(&scratch);
+    assert_eq!(archive.calls_by_name(""), scratch.profile().calls_by_name());
+    let events = |thread: usize| {
+        let events = archive.locations[thread].events.iter();
+        Vec::from_iter(events.filter(|it| it.kind.starts_with("Thread")))
+    };
+    let team = |members| [format!("ThreadTeamBegin {members}"), format!("ThreadTeamEnd {members}")];
+    let forked = |size, members| {
+        let [begin, end] = team(members);
+        [format!("ThreadFork OPENMP {size}"), begin, end, "ThreadJoin OPENMP".into()]
+    };
+    let (three, two) = ("0.0+0.1+0.2", "0.0+0.1");
+    let lines = |thread| Vec::from_iter(events(thread).iter().map(ToString::to_string));
+    assert_eq!(lines(0), [forked(3, three), forked(3, three), forked(2, two)].concat());
+    assert_eq!(lines(1), [team(three), team(three), team(two)].concat());
+    assert_eq!(lines(2), [team(three), team(three)].concat());
+    for (primary, worker) in events(0).chunks(4).zip(events(1).chunks(2)) {
+        assert!([primary[0], worker[0], worker[1], primary[3]].is_sorted_by_key(|it| it.time));
+    }
+    for (construct, role) in
+        [("implicit task", "PARALLEL"), ("barrier", "BARRIER"), ("loop", "LOOP")]
+    {
+        let found = archive.regions.iter().find(|it| it.0.starts_with(&format!("omp {construct}")));
+        let region = found.unwrap().1;
+        assert!(region.starts_with(&format!("OPENMP {role} ")) && region.contains("constructs.c:"));
+    }
+}
