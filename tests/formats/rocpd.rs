@@ -175,7 +175,7 @@ fn samples_and_counters_agree_with_the_profiles() {
     );
 }
 
-/// Two ranks with a message, seven empty polls, and then `solve` from 1 to 3 ms.
+/// Two ranks with a message, seven empty polls, many calls, and then `solve` from 1 to 3 ms.
 fn job(scratch: &Scratch) {
     let mut job = SyntheticJob::new(2);
     job.set("USE_ROCPD", "on").message(0, 1, 9, 4096);
@@ -184,6 +184,10 @@ fn job(scratch: &Scratch) {
         .call("MPI_Test", 100)
         .fact(Fact::Polled { site: 2, count: 7, ticks: 0 })
         .leave();
+    // Enough for several stretches, each of which begins inside `many`.
+    rank.enter("many");
+    (0..10_000).for_each(|_| _ = rank.call("few", 10));
+    rank.leave();
     rank.until(1_000_000)
         .enter("solve")
         .until(2_000_000)
@@ -212,7 +216,9 @@ fn messages_are_arguments_and_polls_are_counted() {
          select name, arg_value from samples join events_args using (event_id) where arg_name = 'empty_polls')
          group by name",
     );
-    assert_eq!(calls["MPI_Test"], 8);
+    assert_eq!([calls["MPI_Test"], calls["many"], calls["few"]], [8, 1, 10_000]);
+    let callers = "select count(distinct parent_stack_id) from regions where name = 'few'";
+    assert_eq!(database.rows(callers), json!([[1]]));
     assert_eq!(
         calls,
         rocprof_sys_harness::Profile::read(scratch.path("out/wall_clock-1.json")).calls_by_name()

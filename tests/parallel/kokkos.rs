@@ -65,8 +65,8 @@ fn each_event_has_its_parent(scratch: &Scratch, original: &Finished) {
 }
 
 fn memory_has_a_track(scratch: &Scratch, original: &Finished) {
-    let (_, lines) =
-        run(scratch, launched(scratch).env("ROCPROFSYS_KOKKOSP_DEEP_COPY", "1"), original);
+    let settings = [("ROCPROFSYS_KOKKOSP_DEEP_COPY", "1"), ("ROCPROFSYS_USE_ROCPD", "1")];
+    let (_, lines) = run(scratch, launched(scratch).envs(settings), original);
     assert_outline(&lines, &format!("{KERNELS}\n> Host=copy <- Host=values [deep_copy] = 1"));
     let trace = scratch.trace();
     let bytes = "extract_arg(arg_set_id, 'debug.bytes')";
@@ -83,6 +83,12 @@ fn memory_has_a_track(scratch: &Scratch, original: &Finished) {
          where name = 'Kokkos Memory [Host]' order by ts",
     );
     assert_eq!(track, totals);
+    let in_database = scratch.tool("sqlite3").arg(scratch.find_one(r"rocpd.*\.db")).arg(
+        "select cast(value as integer) from counter_values where name = 'Kokkos Memory [Host]'
+         order by timestamp",
+    );
+    let expected = String::from_iter(totals.iter().map(|row| format!("{}\n", row[0].integer())));
+    assert_eq!(in_database.succeed().stdout, expected);
     assert_eq!([&totals[0][0], &totals[totals.len() - 1][0]].map(|it| it.integer()), [8000, 0]);
 }
 

@@ -173,6 +173,17 @@ impl<'a, 'b> Regions<'a, 'b> {
         }
     }
 
+    /// It holds from the start of the innermost call, and is a counter of that call's category.
+    fn write_level(&mut self, key: SiteId, bytes: u64) {
+        let Some(&Call { site, start, .. }) = self.open.last() else { return };
+        let (text, category) = (self.key(key), self.named(site).category);
+        let name = self.database.string(text);
+        if let Some(event) = self.instant(name, category, start) {
+            let counter = self.database.counter(text, Unit::Bytes, Meaning::Reading);
+            self.database.value(event, counter, bytes as f64);
+        }
+    }
+
     /// They have no times of their own, so they stand at the event before them.
     fn write_polls(&mut self, site: SiteId, count: u32, ticks: u64) {
         let Named { name, category, .. } = self.named(site);
@@ -232,6 +243,7 @@ impl Observer for Regions<'_, '_> {
             (Some(SiteKind::Component), Value::Unsigned(reading)) => {
                 return self.read_component(key, reading.cast_signed());
             }
+            (Some(SiteKind::Level), Value::Unsigned(bytes)) => return self.write_level(key, bytes),
             (_, Value::Text(text)) => Kept::Text(text.into()),
             (_, Value::Unsigned(number)) => Kept::Number(Value::Unsigned(number)),
             (_, Value::Signed(number)) => Kept::Number(Value::Signed(number)),
