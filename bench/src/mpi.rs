@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rocprof_sys_harness::{Mpi, Scratch, Workload, binary, repository};
+use rocprof_sys_harness::{Mpi, Profile, Scratch, Workload, binary, repository};
 
 use crate::measure::{Effort, seconds};
 use crate::table::{self, Target};
@@ -54,20 +54,32 @@ fn wrapped_calls(effort: Effort, mpi: Mpi, name: &str) {
 }
 
 fn lammps(effort: Effort) {
+    const SOURCES: [&str; 3] =
+        ["TRACE_THREAD_LOCKS", "TRACE_THREAD_RW_LOCKS", "TRACE_THREAD_SPIN_LOCKS"];
+    const FORMATS: [&str; 2] = ["USE_OTF2", "USE_ROCPD"];
     let (scratch, workload) = (Scratch::new(), Workload::Lammps { ranks: 2 });
     let (rewritten, _) = workload.instrument(&scratch, "--with-libraries=lammps", "rewritten");
-    let command = |file: &Path| {
+    let time = |file: &Path, switches: &[&str]| {
         scratch.remove_outputs();
-        workload.command(&scratch, file, effort.pick(1, 150))
+        let settings = switches.iter().map(|name| (format!("ROCPROFSYS_{name}"), "on"));
+        seconds(workload.command(&scratch, file, effort.pick(1, 150)).envs(settings))
     };
-    let [plain, ours] = effort
-        .best_of(3, [&|| seconds(command(&workload.original())), &|| seconds(command(&rewritten))]);
-    assert!(scratch.profiles().iter().any(|profile| profile.calls("MPI_Send") > 0));
-    table::judged(
-        "LAMMPS and its library on 2 ranks: time with the export, to the original",
-        format!("{ours:.2} and {plain:.2} s"),
-        ours / plain,
-        "x",
-        Target::AtMost(1.05),
+    let [plain, with_sources, with_formats] = effort.best_of(
+        3,
+        [&|| time(&workload.original(), &[]), &|| time(&rewritten, &SOURCES), &|| {
+            time(&rewritten, &[&SOURCES[..], &FORMATS].concat())
+        }],
     );
+    let profile = Profile::read(scratch.find_one(r"wall_clock-0\.json"));
+    assert!(profile.calls("MPI_Send") > 0 && !scratch.find(r"merged\.proto").is_empty());
+    for (name, ours) in [
+        (
+            "LAMMPS on 2 ranks, with its library, MPI, locks and the merge: time, to the original",
+            with_sources,
+        ),
+        ("The same, with OTF2 and rocpd too", with_formats),
+    ] {
+        let measured = format!("{ours:.2} and {plain:.2} s");
+        table::judged(name, measured, ours / plain, "x", Target::AtMost(1.05));
+    }
 }

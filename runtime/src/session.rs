@@ -131,8 +131,8 @@ fn start_or_defer() -> bool {
         && record.rank.is_none_or(|rank| rank == 0)
     {
         console::say(format_args!(
-            "{} was not rewritten, so only its run time and the regions that it names are recorded. \
-             For its functions, use rocprof-sys-instrument",
+            "{} was not rewritten, so only its regions and its calls of libraries such as MPI are \
+             recorded. For its functions, use rocprof-sys-instrument",
             record.executable.display()
         ));
     }

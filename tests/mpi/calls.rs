@@ -46,6 +46,11 @@ fn large_counts_and_other_calls_of_mpi_4() {
 }
 
 #[test]
+fn a_session_without_the_world() {
+    check(Mpi::Mpich, "mpi/session.c", "", 2);
+}
+
+#[test]
 fn fortran_with_the_header() {
     check_both("mpi/bindings.F90", "-DHEADER -fallow-argument-mismatch -w", 2);
 }

@@ -93,6 +93,15 @@ fn a_job_with_one_rank_profiled_ends() {
 }
 
 #[test]
+fn under_an_unknown_launcher_the_rank_comes_from_mpi() {
+    let scratch = Scratch::new();
+    Mpi::Open.compile(&scratch, RING, "", "app");
+    let job = Mpi::Open.launcher(&scratch, 2).words("env -u OMPI_COMM_WORLD_RANK");
+    job.arg(binary("rocprof-sys-run")).words("-- ./app").succeed();
+    ring_of(&scratch, &[0, 1]);
+}
+
+#[test]
 fn the_setting_turns_the_wrappers_off() {
     let scratch = Scratch::new();
     Mpi::Mpich.compile(&scratch, RING, "", "app");

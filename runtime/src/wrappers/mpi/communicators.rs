@@ -129,7 +129,10 @@ fn add(library: &Library, handle: Handle, parent: Option<CommunicatorId>) {
     if handle == library.null_communicator {
         return;
     }
-    let shape = Shape::asked(library, handle, new_id().unwrap_or(UNKNOWN_COMMUNICATOR));
+    // It is an error to compare one of a session with the world, which may even have ended.
+    let is_of_world = parent.is_some() || !lifetime::HAS_SESSION.load(Relaxed);
+    let id = is_of_world.then(new_id).flatten().unwrap_or(UNKNOWN_COMMUNICATOR);
+    let shape = Shape::asked(library, handle, id);
     SHAPES.set(handle, shape);
     let (size, remote_size) = (shape.size as usize, shape.remote_size.unwrap_or(0) as usize);
     let array_length = (size + remote_size) * size_of::<c_int>();

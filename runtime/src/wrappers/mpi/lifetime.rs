@@ -15,7 +15,7 @@ use crate::shelter;
 const THREAD_MULTIPLE: c_int = 3;
 
 /// Each session has a thread level of its own.
-static HAS_SESSION: AtomicBool = AtomicBool::new(false);
+pub(super) static HAS_SESSION: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn init(call: &mut Invocation) {
     if call.succeeds() {
