@@ -87,6 +87,10 @@ impl Wrapped {
         Self(sites.map(|site| (site.id, site.category == Category::MPI.name())).collect())
     }
 
+    pub fn is_mpi(&self, site: SiteId) -> bool {
+        self.0.get(&site) == Some(&true)
+    }
+
     /// Whether a fact belongs to the innermost open call, which is one of `site`.
     #[inline]
     pub fn owns(&self, site: SiteId, fact: &Fact) -> bool {

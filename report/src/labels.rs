@@ -8,6 +8,7 @@ use rocprof_sys_recording::{MutingHistory, Recording};
 use rocprof_sys_symbols::demangle;
 use rustc_hash::FxHashMap;
 
+use crate::memo::Memo;
 use crate::parallel;
 use crate::places::Places;
 
@@ -110,8 +111,10 @@ pub fn named(name: String) -> Label {
 }
 
 fn describe(site: &Site) -> Label {
+    static DEMANGLED: Memo<String, String> = Memo::new();
+    let demangled = || DEMANGLED.answer(site.name.as_str(), || demangle(&site.name).into());
     let is_code = matches!(site.kind, SiteKind::Function | SiteKind::Loop) && !site.literal;
-    let mut label = named(if is_code { demangle(&site.name).into() } else { site.name.clone() });
+    let mut label = named(if is_code { demangled() } else { site.name.clone() });
     if !site.category.is_empty() {
         label.category.clone_from(&site.category);
     }

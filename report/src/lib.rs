@@ -14,6 +14,7 @@ mod facts;
 mod functions;
 mod job;
 mod labels;
+mod memo;
 mod metadata;
 mod muted;
 mod notes;

@@ -1,14 +1,16 @@
 //! Names the constructs of OpenMP after the places where they stand.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rocprof_sys_recording::Recording;
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::records::{Place, Site, SiteKind};
+use rocprof_sys_recording::samples::MappedFile;
 use rocprof_sys_symbols::nameless;
 use rustc_hash::FxHashMap;
 
+use crate::memo::Memo;
 use crate::samples::naming;
 use crate::wording::some_of;
 
@@ -20,10 +22,16 @@ pub struct Places {
     lost: Vec<String>,
 }
 
+#[derive(Clone)]
 enum Found {
     Line(String, u32),
     Address(String),
 }
+
+/// A file's path, build-id, size and time of change, and addresses in it.
+type Question = ((PathBuf, String, u64, u64), Vec<u64>);
+
+static LOOKED_UP: Memo<Question, Option<Vec<Found>>> = Memo::new();
 
 impl Places {
     pub fn of(recording: &Recording, sites: &BTreeSet<SiteId>) -> Self {
@@ -34,41 +42,17 @@ impl Places {
             by_file.entry(identity).or_default().push(place);
         }
         let mut this = Self::default();
-        by_file.values().for_each(|places| this.look_up(places));
+        for (identity, mut places) in by_file {
+            places.sort_unstable_by_key(|place| place.address);
+            let addresses = Vec::from_iter(places.iter().map(|place| place.address));
+            let (file, key) = (&places[0].file, (identity, addresses));
+            let found = LOOKED_UP.answer(&key, || look_up(file, &key.1)).unwrap_or_else(|| {
+                this.lost.push(file.path.display().to_string());
+                key.1.iter().map(|&address| Found::Address(nameless(&file.path, address))).collect()
+            });
+            this.found.extend(places.iter().map(|place| place.site).zip(found));
+        }
         this
-    }
-
-    /// They lie in one file.
-    fn look_up(&mut self, places: &[Place]) {
-        let file = &places[0].file;
-        let address_of = |place: &Place| nameless(&file.path, place.address);
-        let Ok(image) = naming::open(file) else {
-            self.lost.push(file.path.display().to_string());
-            return self
-                .found
-                .extend(places.iter().map(|it| (it.site, Found::Address(address_of(it)))));
-        };
-        let mut lineless = Vec::new();
-        let addresses = Vec::from_iter(places.iter().map(|place| place.address));
-        for (place, source) in places.iter().zip(image.places(&addresses)) {
-            match source.filter(|source| source.line > 0) {
-                Some(it) => {
-                    _ = self.found.insert(place.site, Found::Line(it.file.to_string(), it.line))
-                }
-                None => lineless.push(place),
-            }
-        }
-        if lineless.is_empty() {
-            return;
-        }
-        let addresses = Vec::from_iter(lineless.iter().map(|place| place.address));
-        for (place, frames) in lineless.into_iter().zip(image.frames(&addresses)) {
-            let text = match &*frames[0].function {
-                function if function.contains("+0x") => address_of(place),
-                function => format!("{function} at {}", address_of(place)),
-            };
-            self.found.insert(place.site, Found::Address(text));
-        }
     }
 
     /// The site with its place filled in and added to its name; None if it is not named after one.
@@ -93,4 +77,26 @@ impl Places {
             )
         })
     }
+}
+
+/// One for each address; None if the file is not that which ran.
+fn look_up(file: &MappedFile, addresses: &[u64]) -> Option<Vec<Found>> {
+    let image = naming::open(file).ok()?;
+    let sources = image.places(addresses).into_iter().map(|it| it.filter(|it| it.line > 0));
+    let mut found = Vec::from_iter(
+        sources.map(|it| Some(Found::Line(it.as_ref()?.file.to_string(), it?.line))),
+    );
+    let lineless = addresses.iter().zip(&found).filter(|(_, found)| found.is_none());
+    let lineless = Vec::from_iter(lineless.map(|(&address, _)| address));
+    if !lineless.is_empty() {
+        let missing = found.iter_mut().filter(|found| found.is_none());
+        for ((found, &address), frames) in missing.zip(&lineless).zip(image.frames(&lineless)) {
+            let address = nameless(&file.path, address);
+            *found = Some(Found::Address(match &*frames[0].function {
+                function if function.contains("+0x") => address,
+                function => format!("{function} at {address}"),
+            }));
+        }
+    }
+    found.into_iter().collect()
 }

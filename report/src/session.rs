@@ -12,7 +12,7 @@ use crate::job::{self, Member};
 use crate::progress::Progress;
 use crate::run::{Request, Run};
 use crate::wording::{counted, say, size};
-use crate::{export, parallel, summary};
+use crate::{export, memo, parallel, summary};
 
 /// Past any of these, the job's files would keep its nodes waiting, and are left to the command.
 const MOST_RANKS_AT_EXIT: u32 = 2048;
@@ -42,6 +42,9 @@ impl<'a> Session<'a> {
     }
 
     pub fn export(&self, recordings: &[PathBuf]) {
+        if recordings.len() > 1 {
+            memo::expect_repetition();
+        }
         let workers = parallel::workers(recordings.len() as u64, RECORDINGS_WORTH_A_THREAD);
         let progress = Progress::new("exporting the recordings", recordings.len(), false);
         let ranks = parallel::map(recordings, workers, |path| {

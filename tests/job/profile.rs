@@ -73,6 +73,16 @@ fn the_example_of_the_manual() {
 }
 
 #[test]
+fn time_in_mpi_has_the_polls_and_counts_a_callback_once() {
+    let mut job = SyntheticJob::new(2);
+    job.ranks[0].enter("MPI_Comm_free").pass(100).enter("callback").call("MPI_Barrier", 200);
+    job.ranks[0].leave().leave().polls("MPI_Test", 10, 5).pass(650);
+    let profile = job_profile(&report(&job, "--job-only --set TIMING_UNITS=nsec").0);
+    assert_eq!(profile["over_ranks"]["mpi_time"], spread((0.0, 1), 175.0, (350.0, 0)));
+    assert_eq!(profile["ranks"][0]["mpi_percent"], 35.0);
+}
+
+#[test]
 fn the_matrix_counts_in_ranks_of_the_world_and_only_recorded_calls() {
     let mut job = SyntheticJob::new(3);
     let send = |communicator, peer, bytes| Fact::Send {

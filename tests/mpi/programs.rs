@@ -47,6 +47,16 @@ fn recorded(scratch: &Scratch) -> [Matrix; 2] {
     matrices
 }
 
+fn in_job_profile(scratch: &Scratch) -> Matrix {
+    let text = scratch.read(scratch.find_one(r"job-profile\.json"));
+    let mut profile: serde_json::Value = serde_json::from_str(&text).unwrap();
+    let rows = (0..).zip(profile["ranks"].as_array_mut().unwrap()).flat_map(|(from, rank)| {
+        let row: Vec<(u32, u64, u64)> = serde_json::from_value(rank["sent_to"].take()).unwrap();
+        row.into_iter().map(move |(to, count, bytes)| ((from, to), (count, bytes)))
+    });
+    rows.collect()
+}
+
 /// Returns the folder, and the program's result.
 fn agrees_with_the_monitoring(workload: Workload, flags: &str) -> (Scratch, String) {
     let scratch = Scratch::new();
@@ -62,6 +72,7 @@ fn agrees_with_the_monitoring(workload: Workload, flags: &str) -> (Scratch, Stri
     assert!(expected.len() >= 8, "{expected:?}");
     assert_eq!(sent, expected);
     assert_eq!(received, expected);
+    assert_eq!(in_job_profile(&scratch), expected);
     let result = workload.result(&scratch, &run);
     (scratch, result)
 }

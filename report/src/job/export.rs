@@ -6,6 +6,7 @@ use rocprof_sys_settings::Settings;
 
 use super::Job;
 use crate::error::Error;
+use crate::memo;
 use crate::outputs::Outputs;
 use crate::perfetto;
 use crate::profile;
@@ -67,6 +68,9 @@ pub fn all(
     };
     let mut outputs = Outputs::default();
     EXPORTERS.iter().find(applies)?;
+    if members.len() > 1 {
+        memo::expect_repetition();
+    }
     let shown = |rank| EXPORTERS.iter().filter(applies).any(|it| (it.shows_times)(settings, rank));
     let errors = match Job::open(members, request, shown) {
         Ok(job) => {

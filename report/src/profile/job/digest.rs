@@ -1,6 +1,6 @@
 //! What the job profile keeps of one rank, once its run is closed.
 
-use rocprof_sys_settings::{Category, Component};
+use rocprof_sys_settings::Component;
 
 use crate::labels::Label;
 use crate::profile::measured::Measured;
@@ -70,12 +70,8 @@ impl Digest {
         for label in labels.iter_mut().filter(|label| !label.muted.is_empty()) {
             label.muted = vec![(run.ns_at(label.muted[0].0), None)];
         }
-        let functions = functions(run);
-        let of_mpi =
-            labels.iter().zip(&functions).filter(|it| it.0.category == Category::MPI.name());
-        let in_mpi = of_mpi.fold(0.0, |sum, (_, [_, total, _])| sum + total);
-        let ticks = run.end_time() - run.start_time();
-        let run_time = (ticks as f64 * run.timebase.ns_per_tick()).round();
+        let in_mpi = time_in_mpi(run);
+        let run_time = ns(run, (run.end_time() - run.start_time()).cast_signed());
 
         let traffic = &run.census.traffic;
         let [sent, one_sided] = [&traffic.sent, &traffic.one_sided].map(|it| row(it, job_size));
@@ -94,7 +90,7 @@ impl Digest {
             has_samples: run.settings.use_sampling,
             figures: figures.try_into().expect("there is one for each name"),
             labels,
-            functions,
+            functions: functions(run),
             sent,
             one_sided,
             notes: run.notes.clone(),
@@ -104,14 +100,31 @@ impl Digest {
     }
 }
 
+fn ns(run: &Run, ticks: i64) -> f64 {
+    (ticks as f64 * run.timebase.ns_per_tick()).round()
+}
+
+/// A call that a callback makes is within the time of the call that ran the callback.
+fn time_in_mpi(run: &Run) -> f64 {
+    let (mut is_inside, mut ticks) = (vec![false; run.tree.nodes.len()], 0i64);
+    for (id, node) in run.tree.nodes.iter().enumerate().filter(|(_, node)| node.is_call()) {
+        is_inside[id] = is_inside[node.parent as usize];
+        if !is_inside[id] && run.wrapped.is_mpi(node.key) {
+            (is_inside[id], ticks) = (true, ticks.saturating_add(node.stats.sum));
+        }
+    }
+    ns(run, ticks)
+}
+
 /// Summed over the threads and the paths, as in a flat profile.
 fn functions(run: &Run) -> Vec<[f64; 3]> {
     let mut sums = vec![Stats::default(); run.labels.all().len()];
     for node in run.tree.nodes.iter().filter(|node| node.is_call()) {
         sums[run.labels.id_of(node.key) as usize].merge(&node.stats);
     }
-    let ns = |ticks: i64| (ticks as f64 * run.timebase.ns_per_tick()).round();
-    sums.iter().map(|stats| [stats.count as f64, ns(stats.sum), ns(stats.own())]).collect()
+    sums.iter()
+        .map(|stats| [stats.count as f64, ns(run, stats.sum), ns(run, stats.own())])
+        .collect()
 }
 
 fn row(by_peer: &ByPeer, job_size: u32) -> MatrixRow {
