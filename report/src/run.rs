@@ -17,7 +17,7 @@ use crate::facts::Wrapped;
 use crate::job::{Rank, Seat, Timeline};
 use crate::labels::Labels;
 use crate::progress::Progress;
-use crate::samples::Samples;
+use crate::samples::{Dictionary, Samples};
 use crate::stacks::{self, Stack};
 use crate::tree::{self, Census, Shape, Tree};
 use crate::{notes, parallel};
@@ -103,12 +103,16 @@ pub struct Run {
 impl Run {
     pub fn read(path: &Path, request: &Request) -> Result<Self, Error> {
         let mut run = Self::open(path, request)?;
-        run.samples = Samples::read(&run.recording, &run.settings);
+        run.samples = Samples::read(&run.recording, &run.settings, &Dictionary::default());
         run.fold()
     }
 
-    /// The same for a rank on the timeline of its job.
-    pub fn read_for_job(rank: &Rank, request: &Request, has_samples: bool) -> Result<Self, Error> {
+    /// The same for a rank on the timeline of its job. Without a dictionary, it has no samples.
+    pub fn read_for_job(
+        rank: &Rank,
+        request: &Request,
+        dictionary: Option<&Dictionary>,
+    ) -> Result<Self, Error> {
         let mut run = Self::open(&rank.path, request)?;
         (run.timeline, run.seat) = (rank.timeline.clone(), Some(rank.seat));
         let since_start = |ticks: &u64| Duration::from_nanos(run.ns_at(*ticks));
@@ -116,8 +120,8 @@ impl Run {
             from: since_start(rank.window.start()),
             to: window.to.map(|_| since_start(rank.window.end())),
         });
-        if has_samples {
-            run.samples = Samples::read(&run.recording, &run.settings);
+        if let Some(dictionary) = dictionary {
+            run.samples = Samples::read(&run.recording, &run.settings, dictionary);
         }
         run.fold()
     }

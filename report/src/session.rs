@@ -14,9 +14,8 @@ use crate::run::{Request, Run};
 use crate::wording::{counted, say, size};
 use crate::{export, memo, parallel, summary};
 
-/// Past any of these, the job's files would keep its nodes waiting, and are left to the command.
+/// Past either of these, the job's files would keep its nodes waiting, and are left to the command.
 const MOST_RANKS_AT_EXIT: u32 = 2048;
-const MOST_SAMPLED_RANKS_AT_EXIT: u32 = 128;
 const MOST_BYTES_AT_EXIT: u64 = 2_000_000_000;
 /// The number of recordings that pays for a thread.
 const RECORDINGS_WORTH_A_THREAD: u64 = 8;
@@ -112,14 +111,13 @@ impl<'a> Session<'a> {
         let leave = |amount: String| {
             tell(format!("With {amount}, the files of the whole job are left to: {command}"));
         };
-        let is_sampled = member.settings.use_sampling;
         if !member.is_named_by_rank {
             if member.is_first() {
                 leave("a launcher that does not tell the ranks".into());
             }
-        } else if ranks > if is_sampled { MOST_SAMPLED_RANKS_AT_EXIT } else { MOST_RANKS_AT_EXIT } {
+        } else if ranks > MOST_RANKS_AT_EXIT {
             if member.is_first() {
-                leave(counted(ranks.into(), "rank") + if is_sampled { " and samples" } else { "" });
+                leave(counted(ranks.into(), "rank"));
             }
         } else if member.finish().unwrap_or(false) {
             let members = member.siblings();

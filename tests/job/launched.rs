@@ -1,5 +1,6 @@
 //! Jobs that really run, and that their last rank merges.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
@@ -52,6 +53,12 @@ fn samples_and_counters_of_all_ranks_are_merged_too() {
     let apart = scratch.traces().map(counts).fold([0, 0], |a, b| [a[0] + b[0], a[1] + b[1]]);
     assert!(apart[0] > 0 && apart[1] > 0);
     assert_eq!(counts(merged(&scratch)), apart);
+    let mut names = BTreeMap::new();
+    for (name, count) in scratch.traces().flat_map(|trace| trace.slices_by_name()) {
+        *names.entry(name).or_default() += count;
+    }
+    names.insert("message received".into(), 2 * MESSAGES_OF_A_RANK as u64);
+    assert_eq!(merged(&scratch).slices_by_name(), names);
 }
 
 #[test]

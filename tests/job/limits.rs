@@ -1,6 +1,7 @@
 //! The budget, time windows, and the choice of ranks.
 
-use rocprof_sys_harness::{Scratch, SyntheticJob};
+use rocprof_sys_harness::{Scratch, SyntheticJob, SyntheticRank, Trace};
+use rocprof_sys_recording::facts::{Fact, Message, WORLD};
 
 use crate::{arrows, export, merged, processes, send, sorted};
 
@@ -103,4 +104,64 @@ fn many_ranks_need_few_open_files() {
         .under("/usr/bin/prlimit", "--nofile=32")
         .succeed();
     assert_eq!(arrows(&merged(&scratch)), sorted(ring));
+}
+
+#[test]
+fn of_too_many_messages_a_part_keeps_its_arrows_and_a_window_has_all() {
+    const MESSAGES: u64 = 1_000_100;
+    let mut job = SyntheticJob::new(2);
+    let with = |peer| Message { communicator: WORLD, peer, tag: 0, bytes: 8 };
+    for step in 0..MESSAGES {
+        let wait = if step % 1000 == 0 { 900 } else { 100 };
+        let (out, back) = (with(1), with(0));
+        job.ranks[0].until(step * 1000).mpi(
+            "MPI_Send",
+            10,
+            &[Fact::Send { message: out, request: 0 }],
+        );
+        job.ranks[1].until(step * 1000).mpi(
+            "MPI_Recv",
+            wait,
+            &[Fact::Receive { message: back, request: 0 }],
+        );
+    }
+    let (scratch, run) = export(&job, "--budget 1 --set PROFILE=off");
+    assert!(run.stderr.contains("only one in 2 can have an arrow"), "{run}");
+    let found = arrows(&merged(&scratch));
+    assert!((400..600).contains(&found.len()), "{}", found.len());
+    assert!(found.iter().all(|[from, to]| from.1 % 1_000_000 == 0 && to.1 == from.1 + 900));
+
+    scratch.ours("report").words("--job-only --from 999.5us --to 1099.5us out").succeed();
+    assert_eq!(arrows(&Trace::open(scratch.find_one("merged-.*"))).len(), 100);
+}
+
+#[test]
+fn a_huge_job_is_left_to_the_command_and_one_rank_says_so() {
+    let scratch = Scratch::new();
+    let paths = [0, 1]
+        .map(|rank| SyntheticRank::new(rank, 100_000).call("f", 1).save(&scratch.path("out")));
+    let [first, second] = paths.map(|it| scratch.ours("report").arg("--at-exit").arg(it).succeed());
+    assert!(
+        first.stderr.contains("With 100,000 ranks, the files of the whole job are left"),
+        "{first}"
+    );
+    assert_eq!((second.stderr.as_str(), scratch.find("merged.*").len()), ("", 0));
+    let run = scratch.ours("report").words("--job-only out").succeed();
+    assert!(run.stderr.contains("no recording here: 2-99999."), "{run}");
+    assert_eq!(merged(&scratch).slices("f"), 2);
+}
+
+#[test]
+fn ranks_that_are_named_by_process_id_are_merged_unless_two_jobs_mix() {
+    let (scratch, mut job) = (Scratch::new(), SyntheticJob::new(2));
+    let arrow = send(&mut job, 1, 0, 0);
+    let named = |pid: u32| scratch.path(format!("out/recording-{pid}.rocprofsys"));
+    for (path, pid) in job.save(scratch.path("out")).into_iter().zip([4000, 4010]) {
+        std::fs::rename(path, named(pid)).unwrap();
+    }
+    scratch.ours("report").words("--job-only out").succeed();
+    assert_eq!(arrows(&merged(&scratch)), [arrow]);
+    std::fs::copy(named(4000), named(5000)).unwrap();
+    let run = scratch.ours("report").words("--job-only out").run();
+    assert!(!run.succeeded() && run.stderr.contains("are the same rank of two jobs"), "{run}");
 }

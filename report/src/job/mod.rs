@@ -29,6 +29,7 @@ pub use self::messages::{Call, Message, Traffic};
 use crate::error::Error;
 use crate::parallel;
 use crate::run::{Request, Run, Window};
+use crate::samples::{Dictionary, Wanted};
 use crate::wording::{ranges, some_of};
 
 /// Up to these limits, a rank is folded once for all exporters. Each holds its file open.
@@ -235,17 +236,32 @@ impl<'a> Job<'a> {
         if let Some(run) = rank.kept.get() {
             return Ok(run.clone());
         }
-        let run = Arc::new(Run::read_for_job(rank, self.request, false)?);
+        let run = Arc::new(Run::read_for_job(rank, self.request, None)?);
         if self.ranks.len() <= MOST_RANKS_KEPT && run.tree.nodes.len() <= MOST_PATHS_KEPT {
             rank.kept.get_or_init(|| run.clone());
         }
         Ok(run)
     }
 
-    /// The same with its samples, whose naming can take much longer.
-    pub fn read_with_samples(&self, rank: &Rank) -> Result<Arc<Run>, Error> {
+    /// Names what `ranks` have sampled.
+    pub fn dictionary(&self, ranks: &[&Rank]) -> Dictionary {
+        let sampled: Vec<_> = ranks.iter().filter(|rank| rank.has_samples).collect();
+        let parts = parallel::fold(&sampled, self.workers, Wanted::default, |wanted, _, rank| {
+            if let Ok((recording, _)) = live::open(&rank.path) {
+                wanted.add(&recording, &self.settings);
+            }
+        });
+        Dictionary::new(parts, self.workers)
+    }
+
+    /// As [`Self::read`], with its samples.
+    pub fn read_with_samples(
+        &self,
+        rank: &Rank,
+        dictionary: &Dictionary,
+    ) -> Result<Arc<Run>, Error> {
         match rank.has_samples {
-            true => Run::read_for_job(rank, self.request, true).map(Arc::new),
+            true => Run::read_for_job(rank, self.request, Some(dictionary)).map(Arc::new),
             false => self.read(rank),
         }
     }

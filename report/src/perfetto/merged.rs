@@ -72,9 +72,10 @@ impl Merge<'_> {
         sink.write_all(&head)?;
         // A rank that is written out of turn is held in memory, which only the budget bounds.
         let workers = if self.budget == 0 { 1 } else { self.job.workers };
+        let dictionary = self.job.dictionary(&self.ranks);
         let surveys = turns::write(&self.ranks, workers, sink, |rank, out| {
             progress.advance();
-            let run = unless_over(self.job.read_with_samples(rank))?;
+            let run = unless_over(self.job.read_with_samples(rank, &dictionary))?;
             run.map(|run| self.write_all_but_threads(rank, &run, out)).transpose()
         })?;
         let present = self.ranks.iter().zip(&surveys).filter(|(_, survey)| survey.is_some());

@@ -44,6 +44,7 @@ pub fn put_varint(bytes: &mut [u8], mut value: u64) -> usize {
 pub struct Message<'a>(pub &'a mut Vec<u8>);
 
 impl Message<'_> {
+    #[inline]
     pub fn number(&mut self, field: u32, value: u64) -> &mut Self {
         self.key(field, VARINT).varint(value)
     }
@@ -76,23 +77,33 @@ impl Message<'_> {
     }
 
     pub fn nested(&mut self, field: u32, fill: impl FnOnce(&mut Message)) -> &mut Self {
-        self.key(field, LENGTH_DELIMITED);
+        // The length of most takes one byte, and then nothing has to move.
+        self.key(field, LENGTH_DELIMITED).0.push(0);
         let start = self.0.len();
         fill(self);
-        let mut prefix = [0; MAX_VARINT];
-        let length = put_varint(&mut prefix, (self.0.len() - start) as u64);
-        self.0.splice(start..start, prefix[..length].iter().copied());
+        match self.0.len() - start {
+            length @ ..0x80 => self.0[start - 1] = length as u8,
+            length => {
+                let mut prefix = [0; MAX_VARINT];
+                let length = put_varint(&mut prefix, length as u64);
+                self.0.splice(start - 1..start, prefix[..length].iter().copied());
+            }
+        }
         self
     }
 
+    #[inline]
     fn key(&mut self, field: u32, wire_type: u32) -> &mut Self {
         self.varint(u64::from(field << 3 | wire_type))
     }
 
+    #[inline]
     fn varint(&mut self, value: u64) -> &mut Self {
         let mut bytes = [0; MAX_VARINT];
         let length = put_varint(&mut bytes, value);
-        self.0.extend_from_slice(&bytes[..length]);
+        // A copy of a fixed length needs no call.
+        self.0.extend_from_slice(&bytes);
+        self.0.truncate(self.0.len() - (MAX_VARINT - length));
         self
     }
 }

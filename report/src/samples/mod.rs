@@ -3,6 +3,7 @@
 //! The samples stay in the recording. One pass finds the addresses that occur, and each exporter then
 //! replays the series that it needs.
 
+mod dictionary;
 pub mod folded;
 mod locations;
 pub mod naming;
@@ -16,6 +17,7 @@ use rocprof_sys_settings::{Definition, Settings, TABLE};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
+pub use self::dictionary::{Dictionary, Wanted};
 use self::locations::Locator;
 pub use self::locations::{Address, Frame, Location, LocationId};
 use crate::labels::{LabelId, Labels};
@@ -88,7 +90,20 @@ fn why_none(settings: &Settings) -> String {
 }
 
 impl Samples {
-    pub fn read(recording: &Recording, settings: &Settings) -> Self {
+    /// What is not in `dictionary` is looked up in the files.
+    pub fn read(recording: &Recording, settings: &Settings, dictionary: &Dictionary) -> Self {
+        let (mut this, addresses) = Self::unnamed(recording, settings);
+        if this.series.is_empty() && !this.samplers.is_empty() {
+            this.notes.push(why_none(settings));
+        } else if settings.trace || settings.profile || settings.use_rocpd {
+            (this.locations, this.labels) =
+                naming::name(&addresses, &this.files, dictionary, &mut this.notes);
+        }
+        this
+    }
+
+    /// Also gives the address of each location.
+    fn unnamed(recording: &Recording, settings: &Settings) -> (Self, Vec<Address>) {
         let mut this = Self {
             samplers: recording.records().collect(),
             files: recording.mapped_files(),
@@ -118,12 +133,7 @@ impl Samples {
             });
         }
         this.series = series.into_values().collect();
-        if this.series.is_empty() && !this.samplers.is_empty() {
-            this.notes.push(why_none(settings));
-        } else if settings.trace || settings.profile || settings.use_rocpd {
-            (this.locations, this.labels) = naming::name(&addresses, &this.files, &mut this.notes);
-        }
-        this
+        (this, addresses)
     }
 
     /// Shows `visit` each sample of a series with its stack, which is outermost first and not empty.

@@ -1,6 +1,7 @@
 //! Asks the files that the process had mapped for names and lines, if they are still those files.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
@@ -8,17 +9,28 @@ use rocprof_sys_recording::samples::{MappedFile, MappedFiles};
 use rocprof_sys_symbols::{self as symbols, Image};
 use rustc_hash::FxHashMap;
 
-use super::{Address, Frame, Location};
+use super::{Address, Dictionary, Frame, Location};
 use crate::labels::{LabelId, Labels, named};
 use crate::wording::some_of;
 
 const MISSING_CALLERS: &str = "[incomplete stack]";
 const ELSEWHERE: &str = "[code in no file]";
 
+/// What a file says of some addresses.
+pub(super) struct Described {
+    /// The frames of each, and its segment.
+    pub addresses: Vec<(Vec<symbols::Frame>, Option<Segment>)>,
+    /// Why the frames have no names.
+    pub problem: Option<&'static str>,
+}
+
+type Segment = (Range<u64>, u64);
+
 /// A location for each of `addresses`, and the labels of their frames.
 pub fn name(
     addresses: &[Address],
     files: &MappedFiles,
+    dictionary: &Dictionary,
     notes: &mut Vec<String>,
 ) -> (Vec<Location>, Labels) {
     // A library that was loaded many times is read once.
@@ -41,7 +53,6 @@ pub fn name(
         });
         Frame { label, file, line }
     };
-    let bare = |name: &str| symbols::Frame { function: name.into(), ..Default::default() };
     let mut locations = Vec::from_iter(addresses.iter().map(|&address| {
         let frames = match address {
             Address::InFile(..) => Vec::new(),
@@ -52,21 +63,14 @@ pub fn name(
     }));
     let mut unusable = BTreeMap::<_, Vec<String>>::new();
     for (file, places, wanted) in by_file.into_values() {
-        let image = open(file).inspect_err(|&why| {
+        let Described { addresses, problem } =
+            dictionary.describe(file, &wanted).unwrap_or_else(|| describe(file, &wanted));
+        if let Some(why) = problem {
             unusable.entry(why).or_default().push(file.path.display().to_string());
-        });
-        let nameless = |&address: &u64| vec![bare(&symbols::nameless(&file.path, address))];
-        let frames = match &image {
-            Ok(image) => image.frames(&wanted),
-            Err(_) => wanted.iter().map(nameless).collect(),
-        };
-        let mut segment = None::<(std::ops::Range<u64>, u64)>;
-        for ((place, address), frames) in places.into_iter().zip(wanted).zip(frames) {
-            segment = segment
-                .filter(|(range, _)| range.contains(&address))
-                .or_else(|| image.as_ref().ok()?.segment_at(address));
+        }
+        for (place, (frames, segment)) in places.into_iter().zip(addresses) {
             locations[place].frames = frames.into_iter().map(&mut label).collect();
-            locations[place].segment.clone_from(&segment);
+            locations[place].segment = segment;
         }
     }
     notes.extend(unusable.into_iter().map(|(why, paths)| {
@@ -77,6 +81,27 @@ pub fn name(
         )
     }));
     (locations, Labels::of_list(labels))
+}
+
+fn bare(name: &str) -> symbols::Frame {
+    symbols::Frame { function: name.into(), ..Default::default() }
+}
+
+pub(super) fn describe(file: &MappedFile, wanted: &[u64]) -> Described {
+    let image = open(file);
+    let nameless = |&address: &u64| vec![bare(&symbols::nameless(&file.path, address))];
+    let frames = match &image {
+        Ok(image) => image.frames(wanted),
+        Err(_) => wanted.iter().map(nameless).collect(),
+    };
+    let mut segment = None::<Segment>;
+    let segments = wanted.iter().map(|&address| {
+        let same = segment.take().filter(|(range, _)| range.contains(&address));
+        segment = same.or_else(|| image.as_ref().ok()?.segment_at(address));
+        segment.clone()
+    });
+    let addresses = frames.into_iter().zip(segments).collect();
+    Described { addresses, problem: image.err() }
 }
 
 /// The file that ran, or what has become of it.
