@@ -61,6 +61,8 @@ record! {
         start: u64,
         /// The file that holds the events that are not packed yet.
         live_file: PathBuf,
+        /// The same for all ranks of a job, and for no other job's; empty if the launcher gives none.
+        job: String,
     }
 }
 

@@ -7,7 +7,7 @@
 
 mod mapped_files;
 
-pub use mapped_files::{MappedFile, MappedFiles};
+pub use mapped_files::{FileIdentity, MappedFile, MappedFiles};
 
 use crate::block::{HEADER_LENGTH, Header, SAMPLES};
 use crate::reader::Recording;

@@ -1,5 +1,6 @@
 //! The command line of `rocprof-sys-report`.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -69,6 +70,7 @@ pub fn main() -> ExitCode {
         find_recordings(path)
             .map_or_else(|error| session.fail(error), |all| recordings.extend(all));
     }
+    keep_each_once(&mut recordings);
     if let Some(clash) = request.folder.as_ref().and_then(|_| name_clash(&recordings)) {
         command.error(ErrorKind::ValueValidation, clash).exit();
     }
@@ -89,20 +91,42 @@ fn request(matches: &ArgMatches) -> Result<Request, String> {
     for name in ["set", "budget"] {
         settings.extend(matches.get_many(name).into_iter().flatten().cloned());
     }
-    let asks_for_otf2 = |(setting, value): &(&Definition, String)| {
-        setting.name == "USE_OTF2" && rocprof_sys_settings::parse_boolean(value) == Ok(true)
-    };
-    if window.is_some() && settings.iter().any(asks_for_otf2) {
-        return Err("USE_OTF2 writes the whole run; leave out --from and --to".into());
+    let is_job_only = matches.get_flag("job-only");
+    for (setting, value) in &settings {
+        check_effect(setting, value, window.is_some(), is_job_only)?;
     }
     Ok(Request {
         is_at_exit: matches.get_flag("at-exit"),
-        is_job_only: matches.get_flag("job-only"),
+        is_job_only,
         paths: matches.get_many("paths").into_iter().flatten().cloned().collect(),
         folder: matches.get_one("output").cloned(),
         window,
         settings,
     })
+}
+
+/// Refuses a setting that asks for files which the other flags rule out.
+fn check_effect(
+    setting: &Definition,
+    value: &str,
+    has_window: bool,
+    is_job_only: bool,
+) -> Result<(), String> {
+    let name = setting.name;
+    let is_on = rocprof_sys_settings::parse_boolean(value) == Ok(true);
+    // These shape the samples of a trace, or the counters of a database, too.
+    let is_shared = name.starts_with("SAMPLING_") || name == "TIMEMORY_COMPONENTS";
+    let is_of_the_whole_run = setting.group == Group::Profile && !is_shared
+        || is_on && ["USE_OTF2", "PROFILE"].contains(&name);
+    let is_of_a_process =
+        name == "PERFETTO_FILE" || is_on && ["USE_ROCPD", "TIMELINE_PROFILE"].contains(&name);
+    if has_window && is_of_the_whole_run {
+        Err(format!("{name} is for files of the whole run; leave out --from and --to"))
+    } else if is_job_only && is_of_a_process {
+        Err(format!("{name} is for the files of each process; leave out --job-only"))
+    } else {
+        Ok(())
+    }
 }
 
 fn parse_time(text: &str) -> Result<Duration, String> {
@@ -158,6 +182,16 @@ fn search(folder: &Path, levels: u32, found: &mut Vec<PathBuf>) -> std::io::Resu
         }
     }
     Ok(())
+}
+
+/// Two exports of one recording at once would write the same files.
+fn keep_each_once(recordings: &mut Vec<PathBuf>) {
+    let (mut folders, mut seen) = (HashMap::new(), HashSet::new());
+    recordings.retain(|path| {
+        let real = |folder: &PathBuf| folder.canonicalize().unwrap_or_else(|_| folder.clone());
+        let folder = folders.entry(path.with_file_name(".")).or_insert_with_key(real);
+        seen.insert(folder.join(path.file_name().unwrap_or_default()))
+    });
 }
 
 /// Recordings with one name would overwrite each other's outputs in one folder.

@@ -10,8 +10,9 @@ pub enum Error {
     Open(OpenError),
     NoRecordings(PathBuf),
     NoJob,
-    SameRank([PathBuf; 2]),
+    TwoJobs([PathBuf; 2]),
     WindowAfterTheEnd { recording: PathBuf, seconds: f64 },
+    WindowAfterTheJob(PathBuf),
     Write(PathBuf, io::Error),
 }
 
@@ -20,6 +21,8 @@ impl From<OpenError> for Error {
         Self::Open(error)
     }
 }
+
+impl std::error::Error for Error {}
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -35,9 +38,9 @@ impl fmt::Display for Error {
                 "--job-only has nothing to write: give the folder of a job with two or more ranks, \
                  whose trace or profile is on"
             ),
-            Self::SameRank([first, second]) => write!(
+            Self::TwoJobs([first, second]) => write!(
                 f,
-                "{} and {} are the same rank of two jobs; give the recordings of one job",
+                "{} and {} are ranks of two jobs; give the recordings of one job",
                 first.display(),
                 second.display()
             ),
@@ -45,6 +48,11 @@ impl fmt::Display for Error {
                 f,
                 "{} ends after {seconds:.6} s; give an earlier time to --from",
                 recording.display()
+            ),
+            Self::WindowAfterTheJob(folder) => write!(
+                f,
+                "all traced ranks in {} end before the window; give an earlier time to --from",
+                folder.display()
             ),
             Self::Write(path, error) => write!(
                 f,

@@ -92,7 +92,8 @@ impl Outputs {
             Ok((_, path)) => self.files.push(Listed { format, key, path: path.clone() }),
             Err(_) => drop(fs::remove_file(&partial)),
         }
-        result.map_err(|error| Error::Write(path.to_owned(), error))
+        // What `fill` could not read is no fault of this file.
+        result.map_err(|error| error.downcast().unwrap_or_else(|it| Error::Write(path.into(), it)))
     }
 }
 

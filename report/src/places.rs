@@ -1,12 +1,12 @@
 //! Names the constructs of OpenMP after the places where they stand.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rocprof_sys_recording::Recording;
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::records::{Place, Site, SiteKind};
-use rocprof_sys_recording::samples::MappedFile;
+use rocprof_sys_recording::samples::{FileIdentity, MappedFile};
 use rocprof_sys_symbols::nameless;
 use rustc_hash::FxHashMap;
 
@@ -28,8 +28,8 @@ enum Found {
     Address(String),
 }
 
-/// A file's path, build-id, size and time of change, and addresses in it.
-type Question = ((PathBuf, String, u64, u64), Vec<u64>);
+/// A file, and addresses in it.
+type Question = (FileIdentity, Vec<u64>);
 
 static LOOKED_UP: Memo<Question, Option<Vec<Found>>> = Memo::new();
 
@@ -37,9 +37,7 @@ impl Places {
     pub fn of(recording: &Recording, sites: &BTreeSet<SiteId>) -> Self {
         let mut by_file = BTreeMap::<_, Vec<Place>>::new();
         for place in recording.records::<Place>().filter(|place| sites.contains(&place.site)) {
-            let file = &place.file;
-            let identity = (file.path.clone(), file.build_id.clone(), file.size, file.modified_ns);
-            by_file.entry(identity).or_default().push(place);
+            by_file.entry(place.file.identity()).or_default().push(place);
         }
         let mut this = Self::default();
         for (identity, mut places) in by_file {

@@ -52,12 +52,10 @@ impl<'a> Session<'a> {
             member.map_err(|error| self.fail(error)).ok().flatten()
         });
         let mut ranks: Vec<_> = ranks.into_iter().flatten().collect();
-        let job_of = |it: &Member| (it.names.recording(), it.size, it.is_named_by_rank);
-        ranks.sort_by_cached_key(|member| (job_of(member), member.rank));
-        ranks.dedup_by(|a, b| a.path == b.path);
-        for job in ranks.chunk_by(|a, b| job_of(a) == job_of(b)) {
-            if let Some([a, b]) = job.array_windows().find(|[a, b]| a.rank == b.rank) {
-                self.fail(Error::SameRank([a.path.clone(), b.path.clone()]));
+        ranks.sort_by_cached_key(|member| (member.names.recording(), member.rank));
+        for job in ranks.chunk_by(|a, b| a.names == b.names) {
+            if let Some([a, b]) = job.array_windows().find(|[a, b]| !a.can_be_with(b)) {
+                self.fail(Error::TwoJobs([a.path.clone(), b.path.clone()]));
                 continue;
             }
             let members: Vec<_> = job.iter().map(|rank| (rank.rank, rank.path.clone())).collect();
@@ -75,9 +73,16 @@ impl<'a> Session<'a> {
     fn export_process(&self, path: &Path, is_only: bool) -> Result<Option<Member>, Error> {
         let request = self.request;
         let (member, is_over) = if request.is_job_only {
-            (Member::new(Recording::open(path)?.process(), path, request), false)
+            (self.member(path)?, false)
         } else {
-            let run = Run::read(path, request)?;
+            let run = match Run::read(path, request) {
+                // The window may still hold other ranks of its job.
+                Err(error @ Error::WindowAfterTheEnd { .. }) => {
+                    self.fail(error);
+                    return Ok(Some(self.member(path)?).filter(|member| member.size.is_some()));
+                }
+                run => run?,
+            };
             let (outputs, errors) = export::all(&run);
             let member = Member::new(run.recording.process(), path, request);
             say(summary::lines(
@@ -104,6 +109,10 @@ impl<'a> Session<'a> {
         Ok(None)
     }
 
+    fn member(&self, path: &Path) -> Result<Member, Error> {
+        Ok(Member::new(Recording::open(path)?.process(), path, self.request))
+    }
+
     /// The last rank to finish exports the job.
     fn finish_rank(&self, member: &Member, ranks: u32) {
         let command = format!("rocprof-sys-report --job-only {}", member.names.folder().display());
@@ -126,7 +135,9 @@ impl<'a> Session<'a> {
                 bytes if bytes > MOST_BYTES_AT_EXIT => leave(size(bytes) + " of recordings"),
                 _ => {
                     use_all_cores();
-                    self.export_job(&members, member);
+                    // Which rank is the last is luck, so its settings must not decide.
+                    let first = members.iter().find_map(|(_, path)| self.member(path).ok());
+                    self.export_job(&members, first.as_ref().unwrap_or(member));
                 }
             }
         } else if member.is_first() {

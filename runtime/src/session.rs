@@ -207,6 +207,7 @@ impl Session {
             parent_pid: process.parent,
             rank: job.as_ref().map(|job| job.rank),
             rank_count: job.as_ref().map(|job| job.size),
+            job: job.as_ref().map(|job| job.fingerprint()).unwrap_or_default(),
             host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             executable: path_of(images.first()),
             environment: process.environment.iter().map(|(n, v)| (n.into(), v.into())).collect(),

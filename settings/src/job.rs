@@ -15,6 +15,16 @@ pub struct Job {
     pub(crate) identity: String,
 }
 
+impl Job {
+    /// A short form of its identity; empty if the launcher gives none.
+    pub fn fingerprint(&self) -> String {
+        match self.identity.is_empty() {
+            true => String::new(),
+            false => format!("{:x}", md5::compute(&self.identity)),
+        }
+    }
+}
+
 /// The variables of one kind of launcher.
 struct Launcher {
     rank: &'static str,

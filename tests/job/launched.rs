@@ -81,6 +81,24 @@ fn the_command_merges_a_job_that_was_killed() {
     assert_halo(&merged(&scratch), 3 * MESSAGES_OF_A_RANK);
 }
 
+#[test]
+fn the_ranks_of_two_runs_are_never_merged() {
+    for mpi in Mpi::BOTH {
+        let scratch = Scratch::new();
+        for folder in ["a", "b"] {
+            let settings = [("ROCPROFSYS_OUTPUT_PATH", folder), ("ROCPROFSYS_TIME_OUTPUT", "off")];
+            mpi.profiler(&scratch, 2).envs(settings).words("-- true").succeed();
+        }
+        let merge = |second: &str| {
+            let command = scratch.ours("report").words("--job-only -o c a/recording-0.rocprofsys");
+            command.arg(format!("{second}/recording-1.rocprofsys")).run()
+        };
+        let mixed = merge("b");
+        assert!(!mixed.succeeded() && mixed.stderr.contains("are ranks of two jobs"), "{mixed}");
+        assert!(!scratch.path("c").exists() && merge("a").succeeded());
+    }
+}
+
 /// A time namespace shifts only the monotonic clock. This adds a wrong calendar and a drift.
 fn falsify(path: &Path, calendar_error_ns: i64, drift_ppm: i64) {
     let clocks: Vec<Clock> = Recording::open(path).unwrap().records().collect();

@@ -163,5 +163,73 @@ fn ranks_that_are_named_by_process_id_are_merged_unless_two_jobs_mix() {
     assert_eq!(arrows(&merged(&scratch)), [arrow]);
     std::fs::copy(named(4000), named(5000)).unwrap();
     let run = scratch.ours("report").words("--job-only out").run();
-    assert!(!run.succeeded() && run.stderr.contains("are the same rank of two jobs"), "{run}");
+    assert!(!run.succeeded() && run.stderr.contains("are ranks of two jobs"), "{run}");
+}
+
+#[test]
+fn a_job_of_another_size_in_the_folder_does_not_overwrite_the_files() {
+    let scratch = Scratch::new();
+    for (size, first_pid) in [(2, 4000), (3, 5000)] {
+        for (path, pid) in SyntheticJob::new(size).save(scratch.path("out")).iter().zip(first_pid..)
+        {
+            std::fs::rename(path, scratch.path(format!("out/recording-{pid}.rocprofsys"))).unwrap();
+        }
+    }
+    let run = scratch.ours("report").arg("out").run();
+    assert!(!run.succeeded() && run.stderr.contains("are ranks of two jobs"), "{run}");
+    assert_eq!((scratch.find("merged.*").len(), scratch.profiles().len()), (0, 5));
+}
+
+#[test]
+fn the_first_ranks_settings_hold_whichever_rank_is_the_last() {
+    let (scratch, mut job) = (Scratch::new(), SyntheticJob::new(2));
+    job.ranks[0].set("USE_OTF2", "on").set("PERFETTO_COMBINE_TRACES", "off");
+    let paths = job.save(scratch.path("out"));
+    scratch.write("out/rocprofsys-job.txt", "ranks: 2");
+    paths.iter().for_each(|it| _ = scratch.ours("report").arg("--at-exit").arg(it).succeed());
+    assert_eq!([r"traces\.otf2", "merged.*"].map(|name| scratch.find(name).len()), [1, 0]);
+}
+
+#[test]
+fn a_recording_that_is_named_twice_is_exported_once() {
+    let scratch = Scratch::new();
+    SyntheticJob::new(2).save(scratch.path("out"));
+    let twice = scratch.ours("report").words("out ./out out/recording-1.rocprofsys");
+    let run = twice.arg(scratch.path("out")).succeed();
+    assert_eq!(["(rank 0)", "trace of"].map(|it| run.stderr.matches(it).count()), [1, 1], "{run}");
+}
+
+#[test]
+fn a_rank_that_ends_before_the_window_is_not_called_missing() {
+    let (scratch, mut job) = (Scratch::new(), SyntheticJob::new(2));
+    job.ranks[1].until(5_000_000).call("late", 10);
+    job.save(scratch.path("out"));
+    let run = scratch.ours("report").words("--from 4ms out").run();
+    assert!(
+        run.stderr.contains("-0.rocprofsys ends after") && !run.stderr.contains("no recording")
+    );
+    assert_eq!(merged(&scratch).slices("late"), 1);
+    let run = scratch.ours("report").words("--job-only --from 1 out").run();
+    assert_eq!(
+        run.stderr,
+        "[rocprof-sys] error: all traced ranks in out end before the window; give an earlier time \
+         to --from\n"
+    );
+}
+
+#[test]
+fn a_setting_that_the_flags_would_leave_without_effect_is_refused() {
+    let scratch = Scratch::new();
+    SyntheticJob::new(2).save(scratch.path("out"));
+    for (flag, settings) in [
+        ("--job-only", ["USE_ROCPD=on", "PERFETTO_FILE=x.proto", "TIMELINE_PROFILE=on"]),
+        ("--from 0", ["PROFILE=on", "COLLAPSE_PROCESSES=on", "MAX_DEPTH=3"]),
+    ] {
+        for setting in settings {
+            let run = scratch.ours("report").words(flag).args(["--set", setting, "out"]).run();
+            let remedy = format!("leave out {}", flag.trim_end_matches(" 0"));
+            assert!(!run.succeeded() && run.stderr.contains(&remedy), "{run}");
+        }
+    }
+    assert!(scratch.find(r".*\.proto").is_empty());
 }

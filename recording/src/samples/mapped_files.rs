@@ -35,6 +35,16 @@ record! {
     }
 }
 
+/// Path, build-id, size and date: the same wherever one file was loaded.
+pub type FileIdentity = (PathBuf, String, u64, u64);
+
+impl MappedFile {
+    /// What tells it from other files, and from other versions of itself.
+    pub fn identity(&self) -> FileIdentity {
+        (self.path.clone(), self.build_id.clone(), self.size, self.modified_ns)
+    }
+}
+
 /// The files of a process, by address and time.
 #[derive(Clone, Debug, Default)]
 pub struct MappedFiles {

@@ -20,6 +20,8 @@ pub struct Member {
     pub rank: u32,
     /// The number of ranks; `None` for a process that is alone, or is the child of a rank.
     pub size: Option<u32>,
+    /// What its launcher calls the job, if anything.
+    job: String,
     /// If not, the launcher did not tell its rank, and it cannot find the others by their names.
     pub is_named_by_rank: bool,
     /// The names of its job's outputs.
@@ -39,10 +41,16 @@ impl Member {
             path: path.to_owned(),
             rank,
             size,
+            job: process.job.clone(),
             is_named_by_rank,
             names: names.with_id(None),
             settings,
         }
+    }
+
+    /// Whether nothing says that the two are of different jobs.
+    pub fn can_be_with(&self, other: &Self) -> bool {
+        self.rank != other.rank && (self.size, &self.job) == (other.size, &other.job)
     }
 
     /// Where the recordings of all ranks of its job would be.

@@ -44,7 +44,13 @@ impl Folder {
                 fs::remove_file(path)?;
             }
         }
-        for extension in ["", "def", "marker", "otf2"] {
+        // Other files keep a folder from being replaced, as do those that NFS holds for a reader.
+        if fs::rename(&new, &old).is_err() {
+            for entry in new.read_dir()?.collect::<io::Result<Vec<_>>>()? {
+                fs::rename(entry.path(), old.join(entry.file_name()))?;
+            }
+        }
+        for extension in ["def", "marker", "otf2"] {
             fs::rename(new.with_extension(extension), old.with_extension(extension))?;
         }
         Ok(old.with_extension("otf2"))

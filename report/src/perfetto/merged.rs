@@ -81,7 +81,7 @@ impl Merge<'_> {
         let present = self.ranks.iter().zip(&surveys).filter(|(_, survey)| survey.is_some());
         let present: Vec<&Rank> = present.map(|(rank, _)| *rank).collect();
         let Some(first) = present.first() else {
-            return Err(io::Error::other("all ranks had ended before the time of --from"));
+            return Err(io::Error::other(Error::WindowAfterTheJob(self.job.folder().into())));
         };
 
         let candidates = self.candidates(&present);
@@ -90,7 +90,7 @@ impl Merge<'_> {
         let (ends, arrows) = self.arrow_ends(&candidates.messages, shortest);
         let dropped = turns::write(&present, workers, sink, |rank, out| {
             progress.advance();
-            let run = self.job.read(rank).map_err(|error| io::Error::other(error.to_string()))?;
+            let run = self.job.read(rank).map_err(io::Error::other)?;
             let ends = self.job.place_of(rank.number).map_or(&[][..], |place| &ends[place]);
             super::write_threads(
                 &run,
@@ -105,7 +105,7 @@ impl Merge<'_> {
             deep: sum.deep + it.deep,
         });
         let notes = self.notes(shortest, dropped, &candidates, arrows);
-        let run = self.job.read(first).map_err(|error| io::Error::other(error.to_string()))?;
+        let run = self.job.read(first).map_err(io::Error::other)?;
         let mut tail = Vec::new();
         tracks::job_notes(&run, self.job.notes.iter().chain(&notes), &mut tail);
         sink.write_all(&tail).map(|()| (notes, arrows))
@@ -259,6 +259,6 @@ impl Merge<'_> {
 fn unless_over(run: Result<Arc<Run>, Error>) -> io::Result<Option<Arc<Run>>> {
     match run {
         Err(Error::WindowAfterTheEnd { .. }) => Ok(None),
-        run => run.map(Some).map_err(|error| io::Error::other(error.to_string())),
+        run => run.map(Some).map_err(io::Error::other),
     }
 }

@@ -2,10 +2,9 @@
 //! reading a file takes far longer than looking up one more address in it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use rocprof_sys_recording::Recording;
-use rocprof_sys_recording::samples::MappedFile;
+use rocprof_sys_recording::samples::{FileIdentity, MappedFile};
 use rocprof_sys_settings::Settings;
 use rustc_hash::FxHashSet;
 
@@ -13,16 +12,9 @@ use super::naming::{self, Described};
 use super::{Address, Samples};
 use crate::parallel;
 
-/// Path, build-id, size and date.
-type Identity = (PathBuf, String, u64, u64);
-
-fn identity(file: &MappedFile) -> Identity {
-    (file.path.clone(), file.build_id.clone(), file.size, file.modified_ns)
-}
-
 /// The addresses that are to be named.
 #[derive(Default)]
-pub struct Wanted(BTreeMap<Identity, (MappedFile, FxHashSet<u64>)>);
+pub struct Wanted(BTreeMap<FileIdentity, (MappedFile, FxHashSet<u64>)>);
 
 impl Wanted {
     pub fn add(&mut self, recording: &Recording, settings: &Settings) {
@@ -42,14 +34,14 @@ impl Wanted {
         // One whose contents are in the recording may differ between hosts.
         if file.contents.is_empty() {
             let new = || (file.clone(), FxHashSet::default());
-            self.0.entry(identity(file)).or_insert_with(new).1.extend(addresses);
+            self.0.entry(file.identity()).or_insert_with(new).1.extend(addresses);
         }
     }
 }
 
 /// For each file, addresses in order and what it says of them.
 #[derive(Default)]
-pub struct Dictionary(BTreeMap<Identity, (Vec<u64>, Described)>);
+pub struct Dictionary(BTreeMap<FileIdentity, (Vec<u64>, Described)>);
 
 impl Dictionary {
     pub fn new(parts: Vec<Wanted>, workers: usize) -> Self {
@@ -62,14 +54,14 @@ impl Dictionary {
             let mut addresses = Vec::from_iter(addresses.iter().copied());
             addresses.sort_unstable();
             let described = naming::describe(file, &addresses);
-            (identity(file), (addresses, described))
+            (file.identity(), (addresses, described))
         });
         Self(entries.into_iter().collect())
     }
 
     /// None unless it has all of `wanted`.
     pub(super) fn describe(&self, file: &MappedFile, wanted: &[u64]) -> Option<Described> {
-        let (addresses, known) = self.0.get(&identity(file))?;
+        let (addresses, known) = self.0.get(&file.identity())?;
         let of_address = |it| Some(known.addresses[addresses.binary_search(it).ok()?].clone());
         let addresses = wanted.iter().map(of_address).collect::<Option<_>>()?;
         Some(Described { addresses, problem: known.problem })

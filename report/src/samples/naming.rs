@@ -35,10 +35,10 @@ pub fn name(
 ) -> (Vec<Location>, Labels) {
     // A library that was loaded many times is read once.
     let mut by_file = BTreeMap::<_, (&MappedFile, Vec<usize>, Vec<u64>)>::new();
+    let identities = Vec::from_iter(files.all().iter().map(MappedFile::identity));
     for (place, address) in addresses.iter().enumerate() {
         if let Address::InFile(index, address) = *address {
-            let file = &files.all()[index];
-            let identity = (&file.path, &file.build_id, file.size, file.modified_ns);
+            let (file, identity) = (&files.all()[index], &identities[index]);
             let (_, places, wanted) = by_file.entry(identity).or_insert((file, vec![], vec![]));
             places.push(place);
             wanted.push(address);

@@ -319,6 +319,7 @@ fn an_archive_is_replaced_whole_or_not_at_all() {
     job.ranks[1].thread(1).call("old", 1);
     let (scratch, _) = exported(&job);
     scratch.write("out/otf2/scout.cubex", "another tool's results");
+    scratch.write("out/otf2/traces/scout.log", "and its log");
 
     let mut job = SyntheticJob::new(2);
     (0..5000).for_each(|_| _ = job.ranks[0].call("new", 1));
@@ -331,7 +332,7 @@ fn an_archive_is_replaced_whole_or_not_at_all() {
     scratch.ours("report").words("--set USE_OTF2=on out").succeed();
     let profile = Profile::read(scratch.path("out/wall_clock-0.json"));
     assert_eq!(archive(&scratch).calls_by_name(""), profile.calls_by_name());
-    assert_eq!((scratch.find(r".*\.evt").len(), scratch.find(r"scout\.cubex").len()), (2, 1));
+    assert_eq!((scratch.find(r".*\.evt").len(), scratch.find(r"scout\..*").len()), (2, 2));
 }
 
 #[test]
