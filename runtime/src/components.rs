@@ -13,7 +13,7 @@ use rocprof_sys_recording::records::SiteKind;
 use rocprof_sys_settings::{Component, Settings};
 use rustix::fs::{Mode, OFlags};
 
-use crate::{clock, console, counters, local, names, own_io, thread};
+use crate::{clock, console, counters, local, names, own_io, shelter, thread};
 
 const STATUS_FILE: &CStr = c"/proc/thread-self/status";
 const IO_FILE: &CStr = c"/proc/thread-self/io";
@@ -125,6 +125,14 @@ pub(crate) fn record(slots: &[Slot]) {
         }
     }
     thread::record(&all);
+}
+
+/// Records an entry that keeps its time, although its readings are of now.
+#[cold]
+pub(crate) fn record_late(entry: Slot) {
+    if let Some(chosen) = CHOSEN.get().filter(|_| !local::current().is_inside.get()) {
+        shelter::run(|| thread::record(&[&[entry], &read(chosen)[..]].concat()));
+    }
 }
 
 /// Runs work of the runtime's whose I/O must not count as the program's.

@@ -6,6 +6,8 @@
 use std::arch::{asm, global_asm};
 use std::cell::Cell;
 
+use rocprof_sys_recording::OwnStack;
+
 use crate::api::switches::Switch;
 use crate::buffer::Cursor;
 use crate::components::{self, Io};
@@ -37,6 +39,8 @@ pub(crate) struct Local {
     pub(crate) own_io: Cell<Io>,
     /// Where on the stack its innermost open call of MPI lies, or 0.
     pub(crate) mpi_frame: Cell<usize>,
+    /// The stack that it began on, once a call of MPI has needed to know.
+    pub(crate) own_stack: Cell<OwnStack>,
     /// Where its performance counters are, counted from 1.
     pub(crate) counter_place: Cell<usize>,
     pub(crate) openmp: openmp::OfThread,

@@ -73,6 +73,13 @@ impl Drop for Mapping {
     }
 }
 
+/// The kernel reads the set before it refuses the operation, and no sandbox forbids this call.
+pub(crate) fn is_readable(page: u64) -> bool {
+    // SAFETY: the call changes nothing.
+    let result = unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, page, 0usize, 8usize) };
+    result < 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
+}
+
 /// Asks that a forked child see zeros in these private anonymous pages. Linux has this since 4.14.
 pub(crate) fn wipe_on_fork(start: *mut u8, len: usize) -> Result<()> {
     // SAFETY: the advice changes nothing in this process.

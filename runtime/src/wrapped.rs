@@ -12,7 +12,7 @@ use rocprof_sys_settings::Category;
 
 use crate::api::switches;
 use crate::process::Process;
-use crate::{clock, local, names, probe, session, windows};
+use crate::{clock, components, local, names, probe, session, windows};
 
 /// In place of a site.
 const NOT_LOOKED_UP: u32 = u32::MAX;
@@ -61,15 +61,22 @@ impl Function {
     /// None if the call is not to be recorded.
     #[inline(always)]
     pub(crate) fn enter(&self) -> Option<Call> {
-        self.entered_at(clock::now)
+        let call = self.call()?;
+        probe::put(Slot::new(Kind::Enter, call.site, clock::now(), call.frame));
+        Some(call)
     }
 
     /// The same, for a call that has proved worth recording only after its `start`.
     #[inline(always)]
-    pub(crate) fn entered_at(&self, start: impl FnOnce() -> u64) -> Option<Call> {
-        let call = Call { site: self.site().filter(|_| is_recording())?, frame: own_frame() };
-        probe::put(Slot::new(Kind::Enter, call.site, start(), call.frame));
+    pub(crate) fn entered_at(&self, start: u64) -> Option<Call> {
+        let call = self.call()?;
+        put_late(Slot::new(Kind::Enter, call.site, start, call.frame));
         Some(call)
+    }
+
+    #[inline(always)]
+    fn call(&self) -> Option<Call> {
+        Some(Call { site: self.site().filter(|_| is_recording())?, frame: own_frame() })
     }
 }
 
@@ -78,6 +85,12 @@ impl Call {
     pub(crate) fn leave(self) {
         probe::put(Slot::new(Kind::Leave, self.site, clock::now(), self.frame));
     }
+}
+
+/// Records an entry whose time is past. With components, any other gets the time of its readings.
+#[inline(always)]
+pub(crate) fn put_late(entry: Slot) {
+    if components::are_read() { components::record_late(entry) } else { probe::put(entry) }
 }
 
 /// Records a fact of the calling thread's innermost call.

@@ -11,5 +11,9 @@ __attribute__((constructor)) static void start(void) {
     printf("%d threads\n", threads);
 }
 #else
-int main(int count, char **arguments) { return count > 1 && !dlopen(arguments[1], RTLD_LAZY); }
+int main(int count, char **arguments) {
+    for (int i = 1; i < count; i++)
+        if (!dlopen(arguments[i], RTLD_LAZY)) return 1;
+    return 0;
+}
 #endif

@@ -23,6 +23,9 @@ CALLED void fail() { throw std::runtime_error("caught in its task"); }
 CALLED void others() {
 #pragma omp taskloop num_tasks(5) // taskloop
     for (int i = 0; i < 20; i++) add(i);
+    long none = OPAQUE(0L);
+#pragma omp taskloop nogroup // empty
+    for (long i = 0; i < none; i++) add(i);
 #pragma omp task if (0) // undeferred
     try {
         fail();

@@ -70,6 +70,32 @@ fn threads_that_call_at_once_keep_their_own_requests() {
 }
 
 #[test]
+fn a_call_from_the_top_of_a_fibers_stack_reads_nothing_above_it() {
+    for mpi in Mpi::BOTH {
+        let scratch = Scratch::new();
+        mpi.record(&scratch, "mpi/fiber.c", "-O2", 1);
+        let mut expected = vec!["Init", "Barrier Barrier 0/0 c0"];
+        expected.extend(["Sendrecv 4 to 0 tag 3 c0, 4 from 0 tag 3 c0"; 16]);
+        expected.push("Finalize");
+        assert_eq!(ranks(&scratch)[0].transcript(), expected);
+    }
+}
+
+#[test]
+fn a_wait_without_statuses_still_raises_the_error_of_a_persistent_request() {
+    for mpi in Mpi::BOTH {
+        let scratch = Scratch::new();
+        let run = mpi.record(&scratch, "mpi/persistent_error.c", "-w", 2);
+        assert_eq!(run.stdout, mpi.launcher(&scratch, 2).arg("./app").succeed().stdout);
+        assert!(run.stdout.starts_with("handler: ") && run.stdout.contains("in status 1"), "{run}");
+        let calls = ranks(&scratch)[0].transcript();
+        let wait = calls.iter().find(|line| line.starts_with("Waitall")).unwrap();
+        assert!(wait.starts_with("Waitall 4 from 1 tag 0 c2 A, "), "{wait}");
+        assert!(wait.ends_with(" from 1 tag 1 c2 B, fails"), "{wait}");
+    }
+}
+
+#[test]
 fn outside_a_trace_window_the_messages_are_recorded_without_their_calls() {
     let scratch = Scratch::new();
     Mpi::Mpich.compile(&scratch, "mpi/ring.c", "", "app");

@@ -283,6 +283,15 @@ fn the_slices_of_workers_end_with_their_region() {
 }
 
 #[test]
+fn the_wait_for_a_lock_keeps_its_start_when_components_are_read() {
+    let program = Program::new("clang -O2 -g -fopenmp", "held_lock.c");
+    program.run(Way::Launched, &[("ROCPROFSYS_TIMEMORY_COMPONENTS", "wall_clock,cpu_clock")]);
+    let before_the_release = "select count(*) from slice where name glob 'omp set lock*'
+        and ts < (select min(ts) from slice where name glob 'omp masked*')";
+    assert_eq!(program.scratch.trace().integer(before_the_release), 2);
+}
+
+#[test]
 fn a_library_may_start_openmp_before_the_runtime_or_long_after() {
     let expected = "omp parallel [constructor] = 1
         omp implicit task [constructor] = 2
@@ -305,6 +314,27 @@ fn a_library_may_start_openmp_before_the_runtime_or_long_after() {
             assert_outline(&program.counts(), expected);
         }
     }
+}
+
+#[test]
+fn a_second_copy_of_libgomp_is_told_of() {
+    let scratch = Scratch::new();
+    let build = "gcc -g -fopenmp -shared -fPIC -DLIBRARY";
+    let library = scratch.compile(build, "openmp/early.c", "libearly.so");
+    let libgomp = scratch.tool("gcc").arg("-print-file-name=libgomp.so.1").succeed().stdout;
+    // As a wheel does, the copy and its user get another name for it.
+    let name = regex::bytes::Regex::new(r"libgomp\.so").unwrap();
+    for (from, to) in [(libgomp.trim_end().into(), "libcopy.so.1"), (library, "libuser.so")] {
+        let bytes = std::fs::read(from).unwrap();
+        std::fs::write(scratch.root().join(to), name.replace_all(&bytes, b"libcopy.so")).unwrap();
+    }
+    let program = Program::in_folder(scratch, "gcc", "early.c");
+    let run = program.run_with(Way::Launched, |it| {
+        it.env("LD_LIBRARY_PATH", ".").words("./libearly.so ./libuser.so")
+    });
+    let note = "libcopy.so.1 is not recorded, because another libgomp was loaded before it";
+    assert_eq!(run.stderr.matches(note).count(), 1, "{run}");
+    assert!(program.counts().contains(&"omp parallel [constructor] = 1".into()));
 }
 
 #[test]

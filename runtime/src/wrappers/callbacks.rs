@@ -8,7 +8,7 @@ use rocprof_sys_recording::probe::{Kind, SiteId, Slot, ValueType};
 use rocprof_sys_recording::records::Note;
 
 use crate::process::Process;
-use crate::{probe, wrapped};
+use crate::{clock, probe, wrapped};
 
 #[inline]
 pub(super) fn record(kind: Kind, site: SiteId, time: u64) {
@@ -16,10 +16,14 @@ pub(super) fn record(kind: Kind, site: SiteId, time: u64) {
 }
 
 /// Begins a call that acts on `object`, and gives the slot that ends it, but for its time.
+/// It begins now, unless it has a `past` start.
 #[inline(always)]
-pub(super) fn enter(site: SiteId, object: usize, time: u64) -> Slot {
+pub(super) fn enter(site: SiteId, object: usize, past: Option<u64>) -> Slot {
     let frame = wrapped::own_frame();
-    probe::put(Slot::new(Kind::Enter, site, time, frame));
+    match past {
+        Some(start) => wrapped::put_late(Slot::new(Kind::Enter, site, start, frame)),
+        None => probe::put(Slot::new(Kind::Enter, site, clock::now(), frame)),
+    }
     wrapped::fact(Fact::Object { address: object as u64 });
     Slot::new(Kind::Leave, site, 0, frame)
 }

@@ -133,7 +133,7 @@ unsafe fn try_to_join(wrapper: &Wrapper, arguments: [usize; 2]) -> usize {
     // SAFETY: as the caller promises.
     let result = unsafe { wrapper.forward(arguments) };
     if result as c_int != libc::EBUSY
-        && let Some(call) = wrapper.function.entered_at(|| start)
+        && let Some(call) = wrapper.function.entered_at(start)
     {
         note_object(arguments[0]);
         end(call, result);

@@ -7,6 +7,7 @@ use rocprof_sys_recording::OwnStack;
 use rustix::fs::{Mode, OFlags};
 
 use super::{RSP, Registers};
+use crate::mapping::is_readable;
 
 const PAGE: u64 = crate::mapping::PAGE as u64;
 const RED_ZONE: u64 = 128;
@@ -50,13 +51,6 @@ impl OwnMemory {
         let pages = wanted.start & !(PAGE - 1)..wanted.end.checked_next_multiple_of(PAGE)?;
         pages.clone().step_by(PAGE as usize).all(is_readable).then(|| self.checked = pages)
     }
-}
-
-/// The kernel reads the set before it refuses the operation, and no sandbox forbids this call.
-fn is_readable(page: u64) -> bool {
-    // SAFETY: the call changes nothing.
-    let result = unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, page, 0usize, 8usize) };
-    result < 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
 }
 
 impl Memory for OwnMemory {

@@ -84,6 +84,10 @@ fn id_of(handle: Handle) -> CommunicatorId {
     SHAPES.get(handle).map_or(UNKNOWN_COMMUNICATOR, |shape| shape.id)
 }
 
+pub(super) fn handle_of(id: CommunicatorId) -> Option<Handle> {
+    SHAPES.with(|table| table.handle_of(|shape| shape.id == id))
+}
+
 /// The making or freeing of a communicator, window or file.
 pub(super) fn together(communicator: CommunicatorId, operation: Collective) -> Fact {
     Fact::Collective { communicator, operation, root: None, sent: 0, received: 0, request: 0 }

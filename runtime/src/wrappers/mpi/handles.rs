@@ -85,6 +85,11 @@ impl<T: Copy> Table<T> {
         Some((found?, &mut self.cells[found?].as_mut()?.1))
     }
 
+    /// Looks through the whole table.
+    pub(super) fn handle_of(&self, is_it: impl Fn(&T) -> bool) -> Option<Handle> {
+        self.cells.iter().flatten().find(|(_, value)| is_it(value)).map(|&(handle, _)| handle)
+    }
+
     /// Adds a value. If the handle has one that `is_outdated`, that is taken out and returned.
     #[inline(always)]
     pub(super) fn put(

@@ -11,10 +11,13 @@ use rocprof_sys_recording::facts::Fact;
 use super::functions::Form;
 use super::library::{Failure, Handle, Library, STATUS_ROOM, SUCCESS, Status};
 use super::stubs::Entry;
+use crate::mapping::{self, PAGE};
 use crate::wrapped::{self, Call};
-use crate::{clock, windows};
+use crate::{clock, local, own_stack, shelter, windows};
 
 const IN_REGISTERS: usize = 6;
+/// That of the longest list of arguments, which is `MPI_Rget_accumulate`'s.
+const LAST_PLACE: usize = 12;
 
 /// The pushed registers, the return address, and then the caller's arguments on the stack.
 #[derive(Clone, Copy)]
@@ -35,6 +38,22 @@ impl Arguments {
     fn at(self, place: usize) -> *mut usize {
         self.0.wrapping_add(place + usize::from(place >= IN_REGISTERS))
     }
+
+    /// The end of the page that holds the return address.
+    #[inline(always)]
+    fn page_end(self) -> usize {
+        self.at(IN_REGISTERS).addr().next_multiple_of(PAGE)
+    }
+}
+
+/// Whether a page follows the calling thread's stack at `page_end`. A fiber's may end there.
+fn stack_goes_on(page_end: u64) -> bool {
+    let known = &local::current().own_stack;
+    if known.get().high == 0 {
+        known.set(shelter::run(own_stack::find).unwrap_or_default());
+    }
+    (known.get().low + 1..known.get().high).contains(&page_end)
+        || shelter::run(|| mapping::is_readable(page_end)) == Some(true)
 }
 
 /// An argument that points to one or more items, or memory of the wrapper's own.
@@ -129,25 +148,48 @@ impl Invocation {
     #[inline(always)]
     pub(super) fn found(&mut self) {
         if let Some(start) = self.poll_start.take() {
-            self.slice = self.entry.function.entered_at(|| start);
+            self.slice = self.entry.function.entered_at(start);
         }
     }
 
-    /// Calls the original, with as many arguments as the longest list has: `MPI_Rget_accumulate`'s.
+    /// Calls the original, with as many arguments as the longest list has.
     #[inline(always)]
     pub(super) fn pass_on(&mut self) -> c_int {
+        self.code = match self.arguments.at(LAST_PLACE).addr() < self.arguments.page_end() {
+            true => self.call_with(|place| self.word(place)),
+            false => self.call_near_page_end(),
+        };
+        self.code
+    }
+
+    /// What lies past the end of the stack is none of the function's arguments.
+    #[cold]
+    #[inline(never)]
+    fn call_near_page_end(&self) -> c_int {
+        let page_end = self.arguments.page_end();
+        let goes_on = stack_goes_on(page_end as u64);
+        let exists = |place| goes_on || self.arguments.at(place).addr() < page_end;
+        self.call_with(|place| if exists(place) { self.word(place) } else { 0 })
+    }
+
+    #[inline(always)]
+    fn call_with(&self, word: impl Fn(usize) -> usize) -> c_int {
         macro_rules! call_with {
             ($($place:literal)*) => {{
                 type Original = extern "C-unwind" fn($(call_with!(word $place)),*) -> c_int;
                 let address = self.entry.original.load(Relaxed);
                 // SAFETY: it was stored before the slot was patched. Spare arguments do no harm.
                 let original = unsafe { std::mem::transmute::<usize, Original>(address) };
-                original($(self.word($place)),*)
+                original($(word($place)),*)
             }};
             (word $place:literal) => { usize };
         }
-        self.code = call_with!(0 1 2 3 4 5 6 7 8 9 10 11 12);
-        self.code
+        call_with!(0 1 2 3 4 5 6 7 8 9 10 11 12)
+    }
+
+    /// Gives the program another result than the original's.
+    pub(super) fn fail(&mut self, code: c_int) {
+        self.code = code;
     }
 
     /// Calls the original.
@@ -183,7 +225,7 @@ impl Invocation {
 
     #[inline(always)]
     pub(super) fn word(&self, place: usize) -> usize {
-        // SAFETY: past the function's own arguments lie the frames of its callers.
+        // SAFETY: the function has this argument, or `pass_on` has seen that the stack goes on.
         unsafe { self.arguments.at(place).read_volatile() }
     }
 

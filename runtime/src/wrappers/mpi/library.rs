@@ -14,6 +14,8 @@ use crate::image::Image;
 pub(super) type Handle = usize;
 
 pub(super) const SUCCESS: c_int = 0;
+/// Open MPI's `MPI_ERR_IN_STATUS`.
+pub(super) const IN_STATUS: c_int = 18;
 /// The size of the larger of the two kinds of `MPI_Status`.
 pub(super) const STATUS_ROOM: usize = 24;
 
@@ -27,10 +29,12 @@ macro_rules! questions {
 }
 
 questions! {
+    CallHandler c"PMPI_Comm_call_errhandler",
     CartDimensions c"PMPI_Cartdim_get",
     DistributedDegrees c"PMPI_Dist_graph_neighbors_count",
     ErrorClass c"PMPI_Error_class",
     FreeGroup c"PMPI_Group_free",
+    FreeRequest c"PMPI_Request_free",
     GraphDegree c"PMPI_Graph_neighbors_count",
     Group c"PMPI_Comm_group",
     HasStarted c"PMPI_Initialized",
@@ -50,7 +54,7 @@ questions! {
 pub(super) struct Status {
     pub(super) source: c_int,
     pub(super) tag: c_int,
-    /// Set only by a call that fails with [`Failure::InStatus`].
+    /// Set only by a call that fails with [`Failure::InStatus`], and by Open MPI's `MPI_Waitall`.
     pub(super) error: c_int,
     pub(super) is_cancelled: bool,
     pub(super) bytes: u64,
@@ -174,6 +178,12 @@ impl Library {
         }
     }
 
+    /// Which `int` of an array of Open MPI's statuses is the error of this one.
+    #[inline(always)]
+    pub(super) fn error_place(index: usize) -> usize {
+        index * 6 + 2
+    }
+
     /// The size of `count` items. With none, the type need not be valid.
     #[inline(always)]
     pub(super) fn bytes(&self, count: u64, datatype: Handle) -> u64 {
@@ -193,7 +203,7 @@ impl Library {
         let class: c_int = self.answer(Question::ErrorClass, &[code as usize]);
         match class.wrapping_add(self.is_mpich.into()) {
             15 => Failure::Truncated,
-            18 => Failure::InStatus,
+            IN_STATUS => Failure::InStatus,
             19 => Failure::Pending,
             _ => Failure::Other,
         }

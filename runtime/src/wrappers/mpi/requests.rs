@@ -207,6 +207,21 @@ impl Existing {
         }
     }
 
+    /// Its request has been freed.
+    pub(super) fn forget(self, handle: Handle) {
+        if let Some((request, ..)) = self.end(handle, true) {
+            fact(Fact::Completed { request });
+        }
+    }
+
+    /// The communicator of a receive.
+    pub(super) fn communicator(self, handle: Handle) -> Option<CommunicatorId> {
+        REQUESTS.with(|table| match table.find(handle, |it| it.serial <= self.0)?.1.outcome {
+            Outcome::Message(communicator) => Some(communicator),
+            _ => None,
+        })
+    }
+
     /// The receive of a matched message goes on under a request.
     pub(super) fn hand_over(self, message: Handle, request: Handle) {
         if let Some((id, outcome, _)) = self.end(message, true) {
@@ -266,9 +281,7 @@ pub(super) fn cancel(call: &mut Invocation) {
 
 pub(super) fn free(call: &mut Invocation) {
     let (existing, handle) = (Existing::now(), call.handle_behind(0));
-    if call.succeeds()
-        && let Some((request, ..)) = existing.end(handle, true)
-    {
-        fact(Fact::Completed { request });
+    if call.succeeds() {
+        existing.forget(handle);
     }
 }

@@ -2,16 +2,18 @@
 
 use std::ffi::c_long;
 use std::mem::transmute;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::constructs::Construct;
 use super::nesting;
 use super::places::Place;
 use super::teams::Team;
-use crate::clock;
 use crate::hooks::dynamic::Dynamic;
 use crate::hooks::got::Hook;
 use crate::hooks::with_caller;
+use crate::image::Image;
+use crate::wrappers::callbacks::give_way;
+use crate::{clock, modules};
 
 /// The function that the compiler has made of a region or a task.
 pub(super) type Body = unsafe extern "C-unwind" fn(*const usize);
@@ -19,11 +21,18 @@ pub(super) type Body = unsafe extern "C-unwind" fn(*const usize);
 /// libgomp's `omp_get_thread_num`; 0 if there is no libgomp, or libomp serves its entries.
 static THREAD_NUMBER: AtomicUsize = AtomicUsize::new(0);
 
-pub(super) fn note_modules<'a>(mut modules: impl Iterator<Item = &'a Dynamic>) {
-    let server = modules.find(|symbols| symbols.definition(c"GOMP_parallel").is_some());
-    let libgomp = server.filter(|symbols| !super::is_libomp(symbols));
-    let function = libgomp.and_then(|symbols| symbols.definition(c"omp_get_thread_num"));
+pub(super) fn note_modules(modules: &[(&Image, Dynamic)]) {
+    static HAS_TOLD: AtomicBool = AtomicBool::new(false);
+    let mut servers = modules.iter().filter(|(_, it)| it.definition(c"GOMP_parallel").is_some());
+    let is_libgomp = |(_, symbols): &&(&Image, Dynamic)| !super::is_libomp(symbols);
+    let libgomp = servers.next().filter(is_libgomp);
+    let function = libgomp.and_then(|(_, symbols)| symbols.definition(c"omp_get_thread_num"));
     THREAD_NUMBER.store(function.map_or(0, |function| function.address), Relaxed);
+    // Python's wheels bring copies of their own, and a hook has only one original.
+    if let Some((copy, _)) = function.and(servers.find(is_libgomp)) {
+        let what = format!("Any OpenMP that runs on {}", modules::path_of(copy).display());
+        give_way(&HAS_TOLD, &what, "another libgomp was loaded before it");
+    }
 }
 
 pub(super) fn is_in_use() -> bool {
@@ -163,19 +172,19 @@ extern "C-unwind" fn end_ordered(nothing: usize, _: usize, original: Original) -
 
 extern "C-unwind" fn set_lock(lock: usize, caller: usize, original: Original) -> u32 {
     let work = || (original(lock), clock::now());
-    nesting::lock_call(lock, Construct::SetLock, caller, clock::now(), work)
+    nesting::lock_call(lock, Construct::SetLock, caller, None, work)
 }
 
 extern "C-unwind" fn test_lock(lock: usize, caller: usize, original: Original) -> u32 {
     let result = original(lock);
     if result != 0 {
         let now = clock::now();
-        nesting::lock_call(lock, Construct::SetLock, caller, now, || ((), now));
+        nesting::lock_call(lock, Construct::SetLock, caller, Some(now), || ((), now));
     }
     result
 }
 
 extern "C-unwind" fn unset_lock(lock: usize, caller: usize, original: Original) -> u32 {
     let now = clock::now();
-    nesting::lock_call(lock, Construct::UnsetLock, caller, now, || (original(lock), now))
+    nesting::lock_call(lock, Construct::UnsetLock, caller, Some(now), || (original(lock), now))
 }

@@ -11,8 +11,8 @@ before! { HOOKS:
     c"__kmpc_barrier" => note_location,
     c"__kmpc_cancel_barrier" => note_location,
     c"__kmpc_omp_taskwait" => note_location,
-    c"__kmpc_taskloop" => note_location,
-    c"__kmpc_taskloop_5" => note_location,
+    c"__kmpc_taskloop" => note_taskloop,
+    c"__kmpc_taskloop_5" => note_taskloop,
     c"__tgt_target_kernel" => note_target,
     c"__tgt_target_kernel_nowait" => note_target,
     c"__tgt_target_data_begin_mapper" => note_target,
@@ -36,8 +36,8 @@ before! { GOMP_HOOKS:
     c"GOMP_parallel_loop_nonmonotonic_runtime" => note_body,
     c"GOMP_parallel_loop_maybe_nonmonotonic_runtime" => note_body,
     c"GOMP_task" => note_body,
-    c"GOMP_taskloop" => note_body,
-    c"GOMP_taskloop_ull" => note_body,
+    c"GOMP_taskloop" => note_taskloop_body,
+    c"GOMP_taskloop_ull" => note_taskloop_body,
 }
 
 /// libomp's `ident_t`.
@@ -68,6 +68,15 @@ extern "C" fn note_target(location: Option<&Location>) {
     super::of_thread().target_hint.set(location.and_then(Place::of_location));
 }
 
+/// Kept apart, since libomp does not report one with no iteration.
+extern "C" fn note_taskloop(location: Option<&Location>) {
+    super::of_thread().taskloop_hint.set(location.and_then(Place::of_location));
+}
+
+extern "C" fn note_taskloop_body(body: usize) {
+    super::of_thread().taskloop_hint.set(Place::at(body));
+}
+
 extern "C" fn note_body(body: usize) {
     super::of_thread().hint.set(Place::at(body));
 }
@@ -76,6 +85,10 @@ extern "C" fn note_body(body: usize) {
 #[inline]
 pub(super) fn place_of(caller: usize) -> At {
     super::of_thread().hint.take().or_else(|| Place::of_call(caller))
+}
+
+pub(super) fn place_of_taskloop(caller: usize) -> At {
+    super::of_thread().taskloop_hint.take().or_else(|| Place::of_call(caller))
 }
 
 pub(super) fn place_of_target(caller: usize) -> At {

@@ -33,6 +33,7 @@ pub(crate) struct OfThread {
     seat: Cell<Option<&'static teams::Seat>>,
     /// The place of the construct that libomp is about to report.
     hint: Cell<nesting::At>,
+    taskloop_hint: Cell<nesting::At>,
     target_hint: Cell<nesting::At>,
     /// When it last asked for a lock.
     lock_requested: Cell<u64>,
@@ -52,7 +53,7 @@ pub(crate) fn note_images(images: &[Image], unloaded: u64) {
     if is_on() {
         sampling::libraries::update(images, unloaded);
         let modules: Vec<_> = images.iter().filter_map(|it| Some((it, Dynamic::of(it)?))).collect();
-        gomp::note_modules(modules.iter().map(|(_, symbols)| symbols));
+        gomp::note_modules(&modules);
         HAS_LIBOMP.store(modules.iter().any(|(_, symbols)| is_libomp(symbols)), Relaxed);
         if HAS_LIBOMP.load(Relaxed) {
             tool::note_rivals(&modules);

@@ -114,11 +114,11 @@ pub(super) fn lock_call<T>(
     lock: usize,
     construct: Construct,
     caller: usize,
-    start: u64,
+    past_start: Option<u64>,
     work: impl FnOnce() -> (T, u64),
 ) -> T {
     let site = site_of(place_of(Place::of_call(caller)), construct);
-    let leave = site.map(|site| callbacks::enter(site, lock, start));
+    let leave = site.map(|site| callbacks::enter(site, lock, past_start));
     let (result, time) = work();
     leave.into_iter().for_each(|leave| probe::put(Slot { time, ..leave }));
     result

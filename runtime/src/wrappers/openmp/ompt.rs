@@ -109,7 +109,14 @@ extern "C" fn work(
         3 => Construct::Single,
         5 => Construct::Workshare,
         6 => Construct::Distribute,
-        7 => Construct::Taskloop,
+        7 => {
+            return scope_with(
+                Construct::Taskloop,
+                endpoint,
+                || hints::place_of_taskloop(caller),
+                &[],
+            );
+        }
         8 => Construct::Scope,
         _ => return,
     };
@@ -218,7 +225,7 @@ extern "C" fn nest_lock(endpoint: c_int, lock: usize, caller: usize) {
         BEGINS => (Construct::SetLock, super::of_thread().lock_requested.get()),
         _ => (Construct::UnsetLock, now),
     };
-    nesting::lock_call(lock, construct, caller, start, || ((), now));
+    nesting::lock_call(lock, construct, caller, Some(start), || ((), now));
 }
 
 extern "C" fn target(
