@@ -52,15 +52,18 @@ pub fn perform(options: &Options, console: &Console) -> Result<()> {
 
 impl Job<'_> {
     fn write(&self, output: &Path) -> Result<()> {
-        check_destination(&self.input, output)?;
         if output.file_name() == Some(RUNTIME_SONAME.as_ref()) {
             return Err(Failure::Usage(format!(
                 "'{}' is the name of the profiler's runtime; choose another output",
                 output.display()
             )));
         }
-        let libraries = self.write_with_libraries(output)?;
         let folder = output.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
+        if !folder.exists() {
+            fs::create_dir_all(folder).map_err(|cause| Failure::unwritable(folder, cause))?;
+        }
+        check_destination(&self.input, output)?;
+        let libraries = self.write_with_libraries(output)?;
         self.installation.supply_runtime(folder)?;
         libraries::warn_of_bypassed(&libraries::bypassed(output, &libraries, None), self.console)?;
         self.hint_at_libraries();

@@ -26,6 +26,13 @@ fn a_bare_o_chooses_a_name_that_is_not_the_inputs() {
 }
 
 #[test]
+fn the_folder_of_the_output_is_made() {
+    let scratch = built();
+    instrumenter(&scratch, "-o new/deeper/app -- ./app").succeed();
+    assert_eq!(scratch.command("new/deeper/app").succeed().stdout, "sum 20\n");
+}
+
+#[test]
 fn a_command_is_found_in_path() {
     let scratch = built();
     let elsewhere = Scratch::new();

@@ -1,7 +1,6 @@
 //! Which file is meant, and what is to be done with it.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -57,7 +56,5 @@ fn default_output(binary: &Path, is_library: bool) -> Result<PathBuf> {
     if !is_library {
         return Ok(name.with_added_extension("inst"));
     }
-    let folder = Path::new("instrumented");
-    fs::create_dir_all(folder).map_err(|cause| Failure::unwritable(folder, cause))?;
-    Ok(folder.join(name))
+    Ok(Path::new("instrumented").join(name))
 }

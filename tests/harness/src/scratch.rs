@@ -88,7 +88,6 @@ impl Scratch {
     /// Runs `rocprof-sys-instrument <flags> -o <output> -- <input>`, which must succeed.
     #[track_caller]
     pub fn instrument(&self, flags: &str, input: impl AsRef<Path>, output: &str) -> Finished {
-        self.with_parent(output);
         self.ours("instrument")
             .words(flags)
             .args(["-o", output, "--"])
