@@ -39,7 +39,7 @@ pub(crate) struct Local {
     pub(crate) own_io: Cell<Io>,
     /// Where on the stack its innermost open call of MPI lies, or 0.
     pub(crate) mpi_frame: Cell<usize>,
-    /// The stack that it began on, once a call of MPI has needed to know.
+    /// The stack that it began on, once a wrapper has needed to know.
     pub(crate) own_stack: Cell<OwnStack>,
     /// Where its performance counters are, counted from 1.
     pub(crate) counter_place: Cell<usize>,

@@ -5,6 +5,8 @@
 use rocprof_sys_recording::OwnStack;
 use rustix::process::{Resource, getrlimit};
 
+use crate::{local, shelter};
+
 /// glibc's thread descriptor is longer than this, and has the stack's bounds within it.
 const DESCRIPTOR_WORDS: usize = 256;
 /// The descriptor lies at the top of the stack, less than this far from its end.
@@ -16,6 +18,15 @@ const LARGEST_STACK: u64 = 8 << 30;
 
 pub(crate) fn find() -> OwnStack {
     of_created_thread().unwrap_or_else(of_initial_thread)
+}
+
+/// The same for wrappers, which ask often and may have little stack. It is empty if it is not known.
+pub(crate) fn remembered() -> OwnStack {
+    let known = &local::current().own_stack;
+    if known.get().high == 0 {
+        known.set(shelter::run(find).unwrap_or_default());
+    }
+    known.get()
 }
 
 /// The offsets in the descriptor are private, so this looks for the address and length of a block

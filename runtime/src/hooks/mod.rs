@@ -23,35 +23,47 @@ use crate::session::{self, Session};
 use crate::shelter;
 use crate::wrappers::{kokkos, numa, openmp, pthread};
 
+/// A hook whose replacement is these lines of assembly, in which `{original}` holds the original.
+macro_rules! assembled {
+    ($name:literal, [$($line:literal),* $(,)?], function = $function:path) => {{
+        static ORIGINAL: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+        #[unsafe(naked)]
+        unsafe extern "C" fn replacement() {
+            std::arch::naked_asm!(
+                ".cfi_startproc",
+                "endbr64",
+                $($line,)*
+                ".cfi_endproc",
+                function = sym $function,
+                original = sym ORIGINAL,
+            )
+        }
+        crate::hooks::got::Hook { name: $name, replacement, original: &ORIGINAL }
+    }};
+}
+pub(crate) use assembled;
+
 /// Defines a list of hooks, each of which calls a function with the arguments and then jumps to the
 /// original. That works for any integer arguments, variadic ones too, and the original sees its real
 /// caller.
 macro_rules! before {
     ($list:ident: $($name:literal => $function:path,)*) => {
-        pub(super) static $list: &[crate::hooks::got::Hook] = &[$({
-            static ORIGINAL: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
-            #[unsafe(naked)]
-            unsafe extern "C" fn replacement() {
-                std::arch::naked_asm!(
-                    ".cfi_startproc",
-                    "endbr64",
-                    ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax",
-                    "push \\register",
-                    ".cfi_adjust_cfa_offset 8",
-                    ".endr",
-                    "call {function}",
-                    ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi",
-                    "pop \\register",
-                    ".cfi_adjust_cfa_offset -8",
-                    ".endr",
-                    "jmp qword ptr [rip + {original}]",
-                    ".cfi_endproc",
-                    function = sym $function,
-                    original = sym ORIGINAL,
-                )
-            }
-            crate::hooks::got::Hook { name: $name, replacement, original: &ORIGINAL }
-        },)*];
+        pub(super) static $list: &[crate::hooks::got::Hook] = &[$(crate::hooks::assembled!(
+            $name,
+            [
+                ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax",
+                "push \\register",
+                ".cfi_adjust_cfa_offset 8",
+                ".endr",
+                "call {function}",
+                ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi",
+                "pop \\register",
+                ".cfi_adjust_cfa_offset -8",
+                ".endr",
+                "jmp qword ptr [rip + {original}]",
+            ],
+            function = $function
+        ),)*];
     };
 }
 pub(crate) use before;
@@ -60,23 +72,11 @@ pub(crate) use before;
 /// that argument, the return address and the original.
 macro_rules! with_caller {
     ($($function:path: $($name:literal)*;)*) => {
-        &[$($({
-            static ORIGINAL: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
-            #[unsafe(naked)]
-            unsafe extern "C" fn replacement() {
-                std::arch::naked_asm!(
-                    ".cfi_startproc",
-                    "endbr64",
-                    "mov rsi, [rsp]",
-                    "mov rdx, [rip + {original}]",
-                    "jmp {function}",
-                    ".cfi_endproc",
-                    function = sym $function,
-                    original = sym ORIGINAL,
-                )
-            }
-            crate::hooks::got::Hook { name: $name, replacement, original: &ORIGINAL }
-        },)*)*]
+        &[$($(crate::hooks::assembled!(
+            $name,
+            ["mov rsi, [rsp]", "mov rdx, [rip + {original}]", "jmp {function}"],
+            function = $function
+        ),)*)*]
     };
 }
 pub(crate) use with_caller;

@@ -170,7 +170,7 @@ fn create(wrapper: &Wrapper, place: usize, original: impl Fn() -> usize + Copy) 
 /// The new thread may have freed that place already, unless it is on its creator's stack.
 fn handle_at(place: usize) -> Option<usize> {
     let mut handle = 0usize;
-    let (stack, here) = (own_stack::find(), (&raw const handle).addr() as u64);
+    let (stack, here) = (own_stack::remembered(), (&raw const handle).addr() as u64);
     if stack.low <= here && (here..stack.high).contains(&(place as u64)) {
         // SAFETY: it is in a frame of one of this function's callers.
         return Some(unsafe { (place as *const usize).read_unaligned() });

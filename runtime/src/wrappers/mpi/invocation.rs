@@ -13,7 +13,7 @@ use super::library::{Failure, Handle, Library, STATUS_ROOM, SUCCESS, Status};
 use super::stubs::Entry;
 use crate::mapping::{self, PAGE};
 use crate::wrapped::{self, Call};
-use crate::{clock, local, own_stack, shelter, windows};
+use crate::{clock, own_stack, shelter, windows};
 
 const IN_REGISTERS: usize = 6;
 /// That of the longest list of arguments, which is `MPI_Rget_accumulate`'s.
@@ -48,11 +48,8 @@ impl Arguments {
 
 /// Whether a page follows the calling thread's stack at `page_end`. A fiber's may end there.
 fn stack_goes_on(page_end: u64) -> bool {
-    let known = &local::current().own_stack;
-    if known.get().high == 0 {
-        known.set(shelter::run(own_stack::find).unwrap_or_default());
-    }
-    (known.get().low + 1..known.get().high).contains(&page_end)
+    let stack = own_stack::remembered();
+    (stack.low + 1..stack.high).contains(&page_end)
         || shelter::run(|| mapping::is_readable(page_end)) == Some(true)
 }
 

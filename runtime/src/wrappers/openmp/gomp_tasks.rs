@@ -24,31 +24,23 @@ static BODIES: [AtomicUsize; STUBS] = [const { AtomicUsize::new(0) }; _];
 /// Each hook exchanges the first argument, and jumps on with the others where they are.
 macro_rules! hooks {
     ($($name:literal)*) => {
-        &[$({
-            static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
-            #[unsafe(naked)]
-            unsafe extern "C" fn replacement() {
-                naked_asm!(
-                    ".cfi_startproc",
-                    "endbr64",
-                    ".irp register, rsi, rdx, rcx, r8, r9",
-                    "push \\register",
-                    ".cfi_adjust_cfa_offset 8",
-                    ".endr",
-                    "call {stub_of}",
-                    "mov rdi, rax",
-                    ".irp register, r9, r8, rcx, rdx, rsi",
-                    "pop \\register",
-                    ".cfi_adjust_cfa_offset -8",
-                    ".endr",
-                    "jmp qword ptr [rip + {original}]",
-                    ".cfi_endproc",
-                    stub_of = sym stub_of,
-                    original = sym ORIGINAL,
-                )
-            }
-            Hook { name: $name, replacement, original: &ORIGINAL }
-        },)*]
+        &[$(crate::hooks::assembled!(
+            $name,
+            [
+                ".irp register, rsi, rdx, rcx, r8, r9",
+                "push \\register",
+                ".cfi_adjust_cfa_offset 8",
+                ".endr",
+                "call {function}",
+                "mov rdi, rax",
+                ".irp register, r9, r8, rcx, rdx, rsi",
+                "pop \\register",
+                ".cfi_adjust_cfa_offset -8",
+                ".endr",
+                "jmp qword ptr [rip + {original}]",
+            ],
+            function = stub_of
+        ),)*]
     };
 }
 
