@@ -89,6 +89,11 @@ impl Ranks {
         })
     }
 
+    /// All ranks of such a list, in order.
+    pub fn each(runs: &[Self]) -> impl Iterator<Item = u32> {
+        runs.iter().flat_map(|run| (0..run.count).map(|place| run.at(place)))
+    }
+
     fn at(&self, place: u32) -> u32 {
         self.first.wrapping_add(self.step.wrapping_mul(place))
     }

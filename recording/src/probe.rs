@@ -148,6 +148,11 @@ impl Slot {
         Self { time, frame, tag: kind.tag(site) }
     }
 
+    /// Whether it holds a fact, or the start of one.
+    pub(crate) fn is_fact(&self) -> bool {
+        matches!(Kind::of(self.tag), Some(Kind::Fact | Kind::FactPrefix))
+    }
+
     /// A value named by the site `key`. It has no time of its own.
     pub const fn value(key: SiteId, value_type: ValueType, bits: u64) -> Self {
         Self::new(Kind::Value, key, bits, value_type as u32)

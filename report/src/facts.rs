@@ -87,8 +87,13 @@ impl Wrapped {
         Self(sites.map(|site| (site.id, site.category == Category::MPI.name())).collect())
     }
 
+    #[inline]
     pub fn is_mpi(&self, site: SiteId) -> bool {
         self.0.get(&site) == Some(&true)
+    }
+
+    pub fn mpi_sites(&self) -> impl Iterator<Item = SiteId> {
+        self.0.iter().filter(|(_, is_mpi)| **is_mpi).map(|(&site, _)| site)
     }
 
     /// Whether a fact belongs to the innermost open call, which is one of `site`.

@@ -5,6 +5,7 @@
 //! One pass over the events makes a `Run`: its call tree, names and notes. Each exporter in
 //! `export` then writes its files from that, and replays the events again if it needs them.
 
+mod annotations;
 mod command;
 mod communicators;
 mod coverage;

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::Error;
+use crate::run::Window;
 pub use crate::sink::Sink;
 
 /// The kinds of file that the metadata tells apart.
@@ -81,8 +82,7 @@ impl Outputs {
         is_own: impl Fn(&Path) -> bool,
         fill: impl FnOnce(File, &Path) -> io::Result<T>,
     ) -> Result<(T, PathBuf), Error> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let partial = path.with_file_name(format!(".{name}.{}.partial", std::process::id()));
+        let partial = partial_of(path);
         let result = create(&partial).and_then(|file| {
             let filled = fill(file, &partial)?;
             let path = claim(path, is_own)?;
@@ -95,6 +95,21 @@ impl Outputs {
         // What `fill` could not read is no fault of this file.
         result.map_err(|error| error.downcast().unwrap_or_else(|it| Error::Write(path.into(), it)))
     }
+}
+
+/// The hidden name under which an output is written, until it is whole.
+pub fn partial_of(path: &Path) -> PathBuf {
+    let name = path.file_name().unwrap_or_default().display();
+    path.with_file_name(format!(".{name}.{}.partial", std::process::id()))
+}
+
+/// The file of a window has the window in its name, and leaves that of the whole run alone.
+pub fn with_window(whole: PathBuf, window: Option<Window>) -> PathBuf {
+    let Some(Window { from, to }) = window else { return whole };
+    let to = to.map_or("end".into(), |to| format!("{}s", to.as_secs_f64()));
+    let [stem, extension] = [whole.file_stem(), whole.extension()].map(Option::unwrap_or_default);
+    let from = from.as_secs_f64();
+    whole.with_file_name(format!("{}-{from}s-to-{to}.{}", stem.display(), extension.display()))
 }
 
 /// Creating the file settles a race between two exports, on any file system.

@@ -158,12 +158,13 @@ impl Run {
     fn open(path: &Path, request: &Request) -> Result<Self, Error> {
         let (recording, state) = live::open(path)?;
         let (settings, names) = request.settings_and_names(recording.process(), path);
+        let timebase = recording.timebase();
         Ok(Self {
             path: path.to_owned(),
-            timebase: recording.timebase(),
             wrapped: Wrapped::of(&recording),
             communicators: Communicators::of(&recording),
-            timeline: Timeline::new(recording.timebase()),
+            timeline: Timeline::new(timebase),
+            timebase,
             seat: None,
             recording,
             state,
@@ -211,6 +212,11 @@ impl Run {
         let instants = self.census.marks.iter().chain(self.census.stray_ends.keys()).copied();
         // A site has many nodes, and an ordered set would sort them all.
         FxHashSet::from_iter(called).into_iter().chain(open).chain(instants).collect()
+    }
+
+    /// The name as it was recorded, such as that of a value's key.
+    pub fn site_name(&self, site: SiteId) -> &str {
+        self.recording.site(site).map_or("unknown", |site| &site.name)
     }
 
     /// With trace windows, a region's push or pop may have fallen between them.

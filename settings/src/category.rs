@@ -109,4 +109,9 @@ impl Settings {
         (self.enable_categories.is_empty() || self.enable_categories.contains(category))
             && !self.disable_categories.contains(category)
     }
+
+    /// The same by name. One that no setting can name is always recorded.
+    pub fn records_named(&self, category: &str) -> bool {
+        Category::all().find(|it| it.name() == category).is_none_or(|it| self.records(it))
+    }
 }

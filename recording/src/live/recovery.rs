@@ -98,9 +98,7 @@ fn complete(recording: &mut Recording, snapshots: Vec<Snapshot>, is_running: boo
     for tail in tails.into_iter().flatten() {
         let mut packer = recording.resume_packer(tail.thread, tail.own_stack);
         if packer.sequence() == tail.sequence {
-            let has_site =
-                |slot: &&Slot| !matches!(Kind::of(slot.tag), Some(Kind::Fact | Kind::FactPrefix));
-            sites.extend(tail.slots.iter().filter(has_site).map(Slot::site));
+            sites.extend(tail.slots.iter().filter(|slot| !slot.is_fact()).map(Slot::site));
             packed.extend_from_slice(packer.pack(&tail.slots, &mut muting));
         }
         packers.push(packer);

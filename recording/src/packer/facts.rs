@@ -10,9 +10,7 @@ const POLLED_SITES: usize = 8;
 impl Packer {
     /// Packs all the facts that `slots` begin with, and gives the number of slots taken.
     pub(super) fn pack_facts(&mut self, slots: &[Slot], watcher: &mut impl Watcher) -> usize {
-        let is_fact =
-            |slot: &Slot| matches!(Kind::of(slot.tag), Some(Kind::Fact | Kind::FactPrefix));
-        let (facts, later) = slots.split_at(slots.iter().take_while(|slot| is_fact(slot)).count());
+        let (facts, later) = slots.split_at(slots.iter().take_while(|slot| slot.is_fact()).count());
         let (top, mut early) = (self.open[self.depth], 0);
         // A call whose end is not recorded must not take the facts that come after it.
         if self.depth > 0

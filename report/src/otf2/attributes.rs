@@ -65,9 +65,7 @@ impl<'a> Attributes<'a> {
         };
         let number = *self.numbers.entry((name, value_type)).or_insert_with(|| {
             let name = match name {
-                Name::Site(key) => {
-                    self.run.recording.site(key).map_or("unknown", |site| &site.name)
-                }
+                Name::Site(key) => self.run.site_name(key),
                 Name::Own(name) => name,
             };
             locked(self.definitions).attribute(name, value_type)

@@ -71,21 +71,15 @@ impl Communicators {
         let place = rank.communicator(id)?;
         let (number, [first, second]) = (*self.0.get(place)?)?;
         let has_two_sides = second > 0;
-        let is_on_the_first =
-            has_two_sides && each(&job.communicators[place].members).any(|it| it == rank.number);
+        let is_on_the_first = has_two_sides
+            && Ranks::each(&job.communicators[place].members).any(|it| it == rank.number);
         let peers = if is_on_the_first { (first, second) } else { (0, first) };
         Some(Communicator { number, peers, has_two_sides })
     }
 }
 
-fn each(runs: &[Ranks]) -> impl Iterator<Item = u32> {
-    runs.iter().flat_map(|run| {
-        (0..run.count).map(|place| run.first.wrapping_add(run.step.wrapping_mul(place)))
-    })
-}
-
 /// None unless all are ranks of the job.
 fn checked(runs: &[Ranks], size: u32) -> Option<Vec<u64>> {
     let check = |(place, rank): (u32, u32)| (place < size && rank < size).then_some(rank.into());
-    (0..).zip(each(runs)).map(check).collect()
+    (0..).zip(Ranks::each(runs)).map(check).collect()
 }

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use crate::outputs::partial_of;
+
 /// What Score-P calls its archives, and so what tools look for in a folder.
 const NAME: &str = "traces";
 
@@ -14,8 +16,7 @@ pub struct Folder {
 
 impl Folder {
     pub fn create(path: &Path) -> io::Result<Self> {
-        let name = path.file_name().unwrap_or_default().display();
-        let partial = path.with_file_name(format!(".{name}.{}.partial", std::process::id()));
+        let partial = partial_of(path);
         // An export that was killed may have left it, and had our process id.
         unless_missing(fs::remove_dir_all(&partial))?;
         let this = Self { path: path.to_owned(), partial };

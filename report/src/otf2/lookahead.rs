@@ -4,7 +4,9 @@
 use rocprof_sys_recording::facts::Fact;
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::{Entry, Exit, Observer, Value};
-use rustc_hash::FxHashSet;
+
+use crate::annotations::Annotated;
+use crate::facts::Wrapped;
 
 /// Past this many, they pass. The facts then get the time of the last of them.
 const MOST_WAITING: usize = 1 << 18;
@@ -12,8 +14,7 @@ const MOST_WAITING: usize = 1 << 18;
 enum Event {
     Enter(SiteId, u64, Entry),
     Leave(u64, Exit),
-    Number(SiteId, Value<'static>),
-    Text(SiteId, Vec<u8>),
+    Value(SiteId, Annotated<'static>),
     Fact(Fact),
     Mark(SiteId, u64),
     Gap(u64, u64),
@@ -21,15 +22,15 @@ enum Event {
 
 pub struct Lookahead<'a, O> {
     observer: &'a mut O,
-    mpi_sites: &'a FxHashSet<SiteId>,
+    wrapped: &'a Wrapped,
     /// How many calls are open, from the outermost one of MPI on.
     depth: usize,
     waiting: Vec<Event>,
 }
 
 impl<'a, O: Observer> Lookahead<'a, O> {
-    pub fn new(observer: &'a mut O, mpi_sites: &'a FxHashSet<SiteId>) -> Self {
-        Self { observer, mpi_sites, depth: 0, waiting: Vec::new() }
+    pub fn new(observer: &'a mut O, wrapped: &'a Wrapped) -> Self {
+        Self { observer, wrapped, depth: 0, waiting: Vec::new() }
     }
 
     #[cold]
@@ -47,8 +48,7 @@ impl<'a, O: Observer> Lookahead<'a, O> {
             match event {
                 Event::Enter(site, time, how) => self.observer.enter(site, time, how),
                 Event::Leave(time, how) => self.observer.leave(time, how),
-                Event::Number(key, value) => self.observer.value(key, value),
-                Event::Text(key, text) => self.observer.value(key, Value::Text(&text)),
+                Event::Value(key, kept) => self.observer.value(key, kept.value()),
                 Event::Fact(fact) => self.observer.fact(fact),
                 Event::Mark(site, time) => self.observer.mark(site, time),
                 Event::Gap(from, to) => self.observer.gap(from, to),
@@ -64,7 +64,7 @@ impl<O: Observer> Observer for Lookahead<'_, O> {
             self.depth += 1;
             return self.hold(Event::Enter(site, time, how));
         }
-        self.depth = self.mpi_sites.contains(&site).into();
+        self.depth = self.wrapped.is_mpi(site).into();
         self.observer.enter(site, time, how);
     }
 
@@ -90,15 +90,11 @@ impl<O: Observer> Observer for Lookahead<'_, O> {
     }
 
     fn value(&mut self, key: SiteId, value: Value<'_>) {
-        let event = match value {
-            _ if self.waiting.is_empty() => return self.observer.value(key, value),
-            Value::Text(text) => Event::Text(key, text.to_vec()),
-            Value::Unsigned(number) => Event::Number(key, Value::Unsigned(number)),
-            Value::Signed(number) => Event::Number(key, Value::Signed(number)),
-            Value::Float(number) => Event::Number(key, Value::Float(number)),
-            Value::Pointer(address) => Event::Number(key, Value::Pointer(address)),
-        };
-        self.hold(event);
+        if self.waiting.is_empty() {
+            self.observer.value(key, value)
+        } else {
+            self.hold(Event::Value(key, Annotated::keep(value)))
+        }
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use rocprof_sys_recording::metrics::{
     Metric, NOT_READ, ProcessMetric, Reading, ThreadMetrics, Unit,
 };
 use rocprof_sys_recording::probe::SiteId;
-use rocprof_sys_settings::{Category, Component, Quantity};
+use rocprof_sys_settings::Component;
 use rustc_hash::FxHashMap;
 
 use super::chunks::Events;
@@ -17,6 +17,7 @@ use super::locked;
 use super::process::Process;
 use super::schema::{event, metric, value_type};
 use super::system::location_of;
+use crate::annotations::component_named;
 
 /// The time, the number of a metric, and its value.
 type Point = (u64, u32, u64);
@@ -88,12 +89,7 @@ impl<'a> Metrics<'a> {
     pub fn component(&mut self, key: SiteId) -> Option<u32> {
         *self.components.entry(key).or_insert_with(|| {
             let name = &self.process.component(key)?.name;
-            let known = Component::ALL.iter().copied().find(|it| it.name() == name);
-            let unit = match known.map(Component::quantity) {
-                Some(Quantity::Time) => Unit::Nanoseconds,
-                Some(Quantity::Memory) => Unit::Bytes,
-                Some(Quantity::Count) | None => Unit::Count,
-            };
+            let (known, unit) = component_named(name);
             let is_level = matches!(
                 known,
                 Some(Component::PeakRss | Component::PageRss | Component::VirtualMemory)
@@ -112,9 +108,8 @@ pub fn write(events: &mut Events<impl Write>, time: u64, metric: u32, value: u64
 
 /// None if its category is off.
 fn measure<'a>(process: &Process, metric: &Metric, name: &'a str) -> Option<Measure<'a>> {
-    let category = Category::all().find(|category| category.name() == metric.category);
     let is_level = metric.unit == Unit::Kilohertz || metric.name.contains("Memory");
-    let is_on = category.is_none_or(|category| process.run.settings.records(category));
+    let is_on = process.run.settings.records_named(&metric.category);
     is_on.then_some(Measure { name, description: "", unit: metric.unit, is_level })
 }
 
@@ -162,7 +157,7 @@ fn of_process<'a>(process: &'a Process, location: u64) -> Series<'a> {
 /// Such as the memory of Kokkos, which any thread changes.
 fn of_levels<'a>(process: &'a Process, location: u64) -> impl Iterator<Item = Series<'a>> {
     process.run.census.levels.iter().map(move |(&site, level)| {
-        let name = process.run.recording.site(site).map_or("unknown", |site| &site.name);
+        let name = process.run.site_name(site);
         let measure = Measure { name, description: "", unit: Unit::Bytes, is_level: true };
         let number =
             locked(&process.archive.definitions).process_metric(measure, process.group, location);

@@ -7,8 +7,6 @@ use rocprof_sys_recording::facts::{CommunicatorId, Fact};
 use rocprof_sys_recording::metrics::Reading;
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::records::{self, Site, SiteKind};
-use rocprof_sys_settings::Category;
-use rustc_hash::FxHashSet;
 
 use super::chunks::Events;
 use super::communicators::Communicator;
@@ -52,7 +50,6 @@ pub struct Process<'a> {
     /// The parent's group, and how far the job's clock is ahead of the host's, if it is a forked child.
     forked: Option<(u32, u64)>,
     has_components: bool,
-    mpi_sites: FxHashSet<SiteId>,
     counter: Mutex<Counter>,
 }
 
@@ -77,8 +74,6 @@ impl<'a> Process<'a> {
         let (&Recorded { group, rank, .. }, start) = (recorded, run.start_time());
         let lead =
             rank.timeline.ns(start).wrapping_sub(rank.timeline.timebase().monotonic_ns(start));
-        let is_mpi =
-            |site: &&Site| site.kind == SiteKind::Wrapped && site.category == Category::MPI.name();
         let define_team = |threads: &[u32]| {
             let locations = threads.iter().map(|&thread| location_of(group, thread)).collect();
             locked(&archive.definitions).team(locations)
@@ -91,7 +86,6 @@ impl<'a> Process<'a> {
             rank,
             forked: recorded.forked.as_ref().map(|&(_, parent)| (parent, lead)),
             has_components: run.recording.sites().any(|site| site.kind == SiteKind::Component),
-            mpi_sites: run.recording.sites().filter(is_mpi).map(|site| site.id).collect(),
             counter: Mutex::default(),
         }
     }
@@ -184,7 +178,7 @@ impl<'a> Process<'a> {
             self.begin_program(start, &mut events);
         }
         let mut thread = Thread::new(self, index, &mut events);
-        self.run.recording.replay(index, &mut Lookahead::new(&mut thread, &self.mpi_sites));
+        self.run.recording.replay(index, &mut Lookahead::new(&mut thread, &self.run.wrapped));
         thread.catch_up(end);
         let undefined = thread.mpi.undefined;
         drop(thread);

@@ -16,6 +16,7 @@ use super::process::{Process, Region};
 use super::records::{Each, Records};
 use super::schema::{event, measurement, paradigm};
 use super::system::location_of;
+use crate::annotations::ending;
 use crate::facts::OpenFacts;
 
 #[derive(Clone, Copy)]
@@ -111,12 +112,8 @@ impl<'a> Thread<'a> {
                 self.attributes.set(call.first_attribute, Name::Own(name.text()), value);
             });
         }
-        match how {
-            Exit::Returned => {}
-            Exit::Unwound => self.remark(call, "end", "unwound"),
-            Exit::Muted => self.remark(call, "end", "muted"),
-            Exit::Cut => self.remark(call, "end", "continued"),
-            Exit::Unfinished => self.remark(call, "end", "unfinished"),
+        if let Some(text) = ending(how) {
+            self.remark(call, "end", text);
         }
         if call.region.completes_accesses {
             let completions = self.mpi.complete_accesses();

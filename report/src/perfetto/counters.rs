@@ -93,8 +93,7 @@ struct Track {
 impl Track {
     /// `None` if its category is off.
     fn new(run: &Run, name: String, metric: &Metric) -> Option<Self> {
-        let category = Category::all().find(|category| category.name() == metric.category);
-        let is_on = category.is_none_or(|category| run.settings.records(category));
+        let is_on = run.settings.records_named(&metric.category);
         is_on.then(|| Self::named(run, name + " (S)", shown(metric.unit)))
     }
 

@@ -11,7 +11,7 @@ use super::slices::Dropped;
 use super::{NAME_FRAMING, THREAD_BYTES, budget_bytes, counters, samples, tracks};
 use crate::error::Error;
 use crate::job::{Call, Job, Message, Rank};
-use crate::outputs::{Format, Outputs, Sink};
+use crate::outputs::{Format, Outputs, Sink, with_window};
 use crate::progress::Progress;
 use crate::run::Run;
 use crate::tree::Census;
@@ -25,7 +25,7 @@ pub fn export(job: &Job, outputs: &mut Outputs) -> Result<(), Error> {
         outputs.notes.push("ROCPROFSYS_TRACE_RANKS leaves no rank for a merged trace.".into());
         return Ok(());
     }
-    let path = super::with_window(job.names.file("merged", "proto"), job.request.window);
+    let path = with_window(job.names.file("merged", "proto"), job.request.window);
     let merge = Merge { job, budget: budget_bytes(&job.settings), ranks };
     let (notes, arrows, bytes) = outputs.write(Format::Protobuf, "merged", &path, |sink| {
         merge.write(sink).map(|(notes, arrows)| (notes, arrows, sink.length()))

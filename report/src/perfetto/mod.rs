@@ -10,10 +10,9 @@ mod sieve;
 mod slices;
 mod tracks;
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rocprof_sys_settings::Settings;
 
@@ -21,9 +20,9 @@ use self::packets::{ArrowEnd, Packets};
 use self::sieve::Sieved;
 use self::slices::{DEEPEST_SLICE, Dropped, Slices};
 use crate::error::Error;
-use crate::outputs::{Format, Outputs, Sink};
+use crate::outputs::{Format, Outputs, Sink, with_window};
 use crate::parallel;
-use crate::run::{Run, Window};
+use crate::run::Run;
 use crate::wording::{counted, duration, size};
 
 /// How many stretches each worker sieves before the writer has its turn.
@@ -75,15 +74,6 @@ fn starts_with(path: &Path, expected: &[u8]) -> bool {
         && found == expected
 }
 
-/// The trace of a window has the window in its name, and leaves that of the whole run alone.
-pub fn with_window(whole: PathBuf, window: Option<Window>) -> PathBuf {
-    let Some(Window { from, to }) = window else { return whole };
-    let to = to.map_or("end".into(), |to| format!("{}s", to.as_secs_f64()));
-    let [stem, extension] = [whole.file_stem(), whole.extension()].map(Option::unwrap_or_default);
-    let from = from.as_secs_f64();
-    whole.with_file_name(format!("{}-{from}s-to-{to}.{}", stem.display(), extension.display()))
-}
-
 fn budget_bytes(settings: &Settings) -> u64 {
     u64::from(settings.trace_budget_mb) * 1_000_000
 }
@@ -107,8 +97,6 @@ fn write_threads(
     arrows: &[ArrowEnd],
     sink: &mut dyn Write,
 ) -> io::Result<Dropped> {
-    let threads: BTreeMap<_, _> =
-        run.recording.threads().map(|thread| (thread.index, thread)).collect();
     let mut slices = Slices::new(run, Packets::new(run, arrows, sink), shortest);
     let progress = run.progress("writing the trace");
     // The sieve does not know the window, and holds a whole stretch in memory.
@@ -124,7 +112,9 @@ fn write_threads(
         for (place, (thread, stretch)) in round.iter().enumerate() {
             if current.replace(thread) != Some(thread) {
                 slices.end_thread(time);
-                slices.packets.begin_thread(threads[thread]);
+                let described =
+                    run.recording.thread(*thread).expect("stretches are of its threads");
+                slices.packets.begin_thread(described);
             }
             if let Some(sieved) = sieved.get(place) {
                 sieved.replay(&mut slices);

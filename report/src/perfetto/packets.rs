@@ -15,6 +15,7 @@ pub use self::arrows::{ARROW_BYTES, ArrowEnd};
 use super::protobuf::{Message, message_key, put_varint, varint_key};
 use super::schema::{TRACE_PACKET, annotation, event, interned, packet};
 use super::tracks;
+use crate::annotations::Annotated;
 use crate::labels::LabelId;
 use crate::run::Run;
 
@@ -27,31 +28,6 @@ const PACKET_ROOM: usize = 48;
 pub struct Annotation<'a> {
     pub name: Cow<'a, str>,
     pub value: Annotated<'a>,
-}
-
-#[derive(Clone)]
-pub enum Annotated<'a> {
-    Number(Value<'static>),
-    Text(Cow<'a, [u8]>),
-}
-
-impl Annotated<'_> {
-    pub fn keep(value: Value<'_>) -> Self {
-        Self::Number(match value {
-            Value::Text(text) => return Self::Text(text.to_vec().into()),
-            Value::Unsigned(number) => Value::Unsigned(number),
-            Value::Signed(number) => Value::Signed(number),
-            Value::Float(number) => Value::Float(number),
-            Value::Pointer(address) => Value::Pointer(address),
-        })
-    }
-
-    pub fn value(&self) -> Value<'_> {
-        match self {
-            Self::Number(value) => *value,
-            Self::Text(text) => Value::Text(text),
-        }
-    }
 }
 
 /// All of a packet that follows its time.

@@ -6,7 +6,6 @@
 use std::io::{self, Write};
 
 use rocprof_sys_recording::samples::Trigger;
-use rocprof_sys_settings::Category;
 use rustc_hash::FxHashMap;
 
 use super::protobuf::Message;
@@ -97,8 +96,7 @@ fn write_tracks(run: &Run, stride: u64, sink: &mut impl Write) -> io::Result<(u6
     let mut track = Tracks::new(run);
     for series in &run.samples.series {
         track.series = *series;
-        let category = Category::all().find(|category| category.name() == track.category());
-        if category.is_some_and(|category| !run.settings.records(category)) {
+        if !run.settings.records_named(track.category()) {
             continue;
         }
         let (mut seen, mut wall_ns) = (0, 0u64);
@@ -129,7 +127,6 @@ type FrameId = (LocationId, usize);
 struct Tracks<'a> {
     run: &'a Run,
     /// The kernel's id of each thread, by index.
-    tids: FxHashMap<u32, u32>,
     /// That of the track which is being written.
     series: Series,
     out: Vec<u8>,
@@ -145,7 +142,6 @@ impl<'a> Tracks<'a> {
     fn new(run: &'a Run) -> Self {
         Self {
             run,
-            tids: run.recording.threads().map(|thread| (thread.index, thread.tid)).collect(),
             series: Series::default(),
             out: Vec::new(),
             now_ns: None,
@@ -213,7 +209,7 @@ impl<'a> Tracks<'a> {
             Trigger::RealTime if has_both => (" Realtime", "samples [rocprof-sys]".into()),
             _ => ("", "samples [rocprof-sys]".into()),
         };
-        let tid = self.tids.get(&thread).unwrap_or(&0);
+        let tid = self.run.recording.thread(thread).map_or(0, |it| it.tid);
         let name = format!("Thread {thread}{kind} (S) {tid}");
         let process = tracks::process_uuid(run);
         let uuid = hash_of(&format!("{process} {name}"));

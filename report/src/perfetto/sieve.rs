@@ -7,7 +7,7 @@ use rocprof_sys_recording::facts::Fact;
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::{Entry, Exit, Leaves, Observer, Recording, Stretch, Value};
 
-use super::packets::Annotated;
+use crate::annotations::Annotated;
 
 enum Event {
     Begin(u64),

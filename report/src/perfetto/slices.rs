@@ -8,7 +8,8 @@ use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::records::SiteKind;
 use rocprof_sys_recording::{Entry, Exit, Observer, Value};
 
-use super::packets::{Annotated, Annotation, Packets};
+use super::packets::{Annotation, Packets};
+use crate::annotations::{Annotated, ending};
 use crate::facts::OpenFacts;
 use crate::run::Run;
 
@@ -136,13 +137,8 @@ impl<'a> Slices<'a> {
         if call.start < self.from {
             self.remark("begin", "before the window");
         }
-        match how {
-            _ if time > self.to => self.remark("end", "after the window"),
-            Exit::Returned => {}
-            Exit::Unwound => self.remark("end", "unwound"),
-            Exit::Muted => self.remark("end", "muted"),
-            Exit::Cut => self.remark("end", "continued"),
-            Exit::Unfinished => self.remark("end", "unfinished"),
+        if let Some(text) = if time > self.to { Some("after the window") } else { ending(how) } {
+            self.remark("end", text);
         }
         let (time, annotations) = (time.min(self.to), &self.annotations[call.first_annotation..]);
         match self.facts.take(depth) {

@@ -257,12 +257,11 @@ impl<'a> Database<'a> {
         let constants = [&indices[..], &[("id", CPU), node, pid]].concat();
         self.insert("info_agent", "type name user_name", &constants, [["CPU"; 3].map(Cell::from)])?;
 
-        let known: BTreeMap<_, _> = run.recording.threads().map(|it| (it.index, it)).collect();
         let threads = self.lives.iter().map(|(&index, &(start, end))| {
             // The counters of the process are the main thread's, which may have no event.
             let unknown =
                 Thread { tid: if index == 0 { process.pid } else { 0 }, ..Thread::default() };
-            let Thread { tid, name, .. } = known.get(&index).map_or(unknown, |&it| it.clone());
+            let Thread { tid, name, .. } = run.recording.thread(index).cloned().unwrap_or(unknown);
             [index.into(), tid.into(), name.into(), self.ns(start), self.ns(end)]
         });
         self.insert("info_thread", "id tid name start end", &[node, pid, parent], threads)

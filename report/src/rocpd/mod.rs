@@ -15,8 +15,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use self::database::Database;
 use crate::error::Error;
-use crate::outputs::{Format, Outputs};
-use crate::perfetto::with_window;
+use crate::outputs::{Format, Outputs, with_window};
 use crate::run::Run;
 use crate::wording::size;
 

@@ -5,12 +5,12 @@ use rocprof_sys_recording::metrics::Unit;
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::records::SiteKind;
 use rocprof_sys_recording::{Entry, Exit, Observer, Value};
-use rocprof_sys_settings::{Component, Quantity};
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::database::{Database, Event, Meaning, NOTHING};
 use super::table::Cell;
+use crate::annotations::{Annotated, component_named, ending};
 use crate::facts::CallFacts;
 use crate::run::Run;
 
@@ -38,18 +38,12 @@ struct Named {
     line_info: Cell,
 }
 
-/// A value that outlives the block that it was read from.
-enum Kept {
-    Number(Value<'static>),
-    Text(Vec<u8>),
-}
-
 struct Call {
     site: SiteId,
     start: u64,
     stack_id: u64,
     parent: u64,
-    annotations: Vec<(SiteId, Kept)>,
+    annotations: Vec<(SiteId, Annotated<'static>)>,
     facts: Option<Box<CallFacts>>,
     /// The readings of the components at its entry.
     readings: Vec<(SiteId, i64)>,
@@ -112,10 +106,6 @@ impl<'a, 'b> Regions<'a, 'b> {
         self.names.entry(site).or_insert_with(name).clone()
     }
 
-    fn key(&self, site: SiteId) -> &'a str {
-        self.run.recording.site(site).map_or("unknown", |site| &site.name)
-    }
-
     /// A sample inside the innermost call; None outside the window.
     fn instant(&mut self, name: u64, category: u64, time: u64) -> Option<u64> {
         let parent = self.open.last().map_or(0, |call| call.stack_id);
@@ -136,19 +126,9 @@ impl<'a, 'b> Regions<'a, 'b> {
             });
         }
         for (key, kept) in &call.annotations {
-            let value = match kept {
-                Kept::Number(number) => *number,
-                Kept::Text(text) => Value::Text(text),
-            };
-            self.database.argument(event, self.key(*key).to_owned().into(), value);
+            self.database.argument(event, self.run.site_name(*key).to_owned().into(), kept.value());
         }
-        let ending = match how {
-            _ if end > to => Some("after the window"),
-            Exit::Returned | Exit::Cut => None,
-            Exit::Unwound => Some("unwound"),
-            Exit::Muted => Some("muted"),
-            Exit::Unfinished => Some("unfinished"),
-        };
+        let ending = if end > to { Some("after the window") } else { ending(how) };
         for (name, text) in
             [("begin", (*start < from).then_some("before the window")), ("end", ending)]
         {
@@ -157,8 +137,9 @@ impl<'a, 'b> Regions<'a, 'b> {
             }
         }
         for &(key, first) in call.readings.iter().filter(|_| from <= *start && end <= to) {
-            let name = self.key(key);
-            let counter = self.database.counter(name, unit_of(name), Meaning::ChangeInRegion);
+            let name = self.run.site_name(key);
+            let counter =
+                self.database.counter(name, component_named(name).1, Meaning::ChangeInRegion);
             let change = self.latest_readings[&key].wrapping_sub(first);
             self.database.value(event, counter, change as f64);
         }
@@ -176,7 +157,7 @@ impl<'a, 'b> Regions<'a, 'b> {
     /// It holds from the start of the innermost call, and is a counter of that call's category.
     fn write_level(&mut self, key: SiteId, bytes: u64) {
         let Some(&Call { site, start, .. }) = self.open.last() else { return };
-        let (text, category) = (self.key(key), self.named(site).category);
+        let (text, category) = (self.run.site_name(key), self.named(site).category);
         let name = self.database.string(text);
         if let Some(event) = self.instant(name, category, start) {
             let counter = self.database.counter(text, Unit::Bytes, Meaning::Reading);
@@ -192,15 +173,6 @@ impl<'a, 'b> Regions<'a, 'b> {
             self.database.argument(event, "empty_polls".into(), Value::Unsigned(count.into()));
             self.database.argument(event, "wall_ns".into(), Value::Unsigned(ns));
         }
-    }
-}
-
-/// Any other component is a performance counter.
-fn unit_of(component: &str) -> Unit {
-    match Component::ALL.iter().find(|it| it.name() == component).map(|it| it.quantity()) {
-        Some(Quantity::Time) => Unit::Nanoseconds,
-        Some(Quantity::Memory) => Unit::Bytes,
-        Some(Quantity::Count) | None => Unit::Count,
     }
 }
 
@@ -236,22 +208,19 @@ impl Observer for Regions<'_, '_> {
     }
 
     fn value(&mut self, key: SiteId, value: Value<'_>) {
-        let kept = match (self.run.recording.site(key).map(|site| site.kind), value) {
+        match (self.run.recording.site(key).map(|site| site.kind), value) {
             (Some(SiteKind::Component), Value::Signed(reading)) => {
-                return self.read_component(key, reading);
+                self.read_component(key, reading)
             }
             (Some(SiteKind::Component), Value::Unsigned(reading)) => {
-                return self.read_component(key, reading.cast_signed());
+                self.read_component(key, reading.cast_signed());
             }
-            (Some(SiteKind::Level), Value::Unsigned(bytes)) => return self.write_level(key, bytes),
-            (_, Value::Text(text)) => Kept::Text(text.into()),
-            (_, Value::Unsigned(number)) => Kept::Number(Value::Unsigned(number)),
-            (_, Value::Signed(number)) => Kept::Number(Value::Signed(number)),
-            (_, Value::Float(number)) => Kept::Number(Value::Float(number)),
-            (_, Value::Pointer(address)) => Kept::Number(Value::Pointer(address)),
-        };
-        if let Some(call) = self.open.last_mut() {
-            call.annotations.push((key, kept));
+            (Some(SiteKind::Level), Value::Unsigned(bytes)) => self.write_level(key, bytes),
+            _ => {
+                if let Some(call) = self.open.last_mut() {
+                    call.annotations.push((key, Annotated::keep(value)));
+                }
+            }
         }
     }
 

@@ -3,17 +3,12 @@
 use rocprof_sys_recording::Value;
 use rocprof_sys_recording::metrics::{Metric, NOT_READ, ProcessMetric, Reading, ThreadMetrics};
 use rocprof_sys_recording::samples::Trigger;
-use rocprof_sys_settings::Category;
 use serde_json::json;
 
 use super::database::{Database, Event, Meaning, NOTHING};
 use super::table::Cell;
 use crate::run::Run;
 use crate::samples::{Address, LocationId, Series};
-
-fn is_shown(run: &Run, category: &str) -> bool {
-    Category::all().find(|it| it.name() == category).is_none_or(|it| run.settings.records(it))
-}
 
 fn is_in_view(run: &Run, time: u64) -> bool {
     let (from, to) = run.bounds();
@@ -30,7 +25,7 @@ pub fn write_stacks(run: &Run, database: &mut Database<'_>) {
             Trigger::RealTime => ("timer_sampling", " Realtime"),
             Trigger::Overflow => ("overflow_sampling", " Overflow"),
         };
-        if !is_shown(run, category) || database.has_failed() {
+        if !run.settings.records_named(category) || database.has_failed() {
             continue;
         }
         let [category, name] =
@@ -89,7 +84,7 @@ impl Track {
         name: &str,
         of: &Metric,
     ) -> Option<Self> {
-        is_shown(run, &of.category).then(|| Self {
+        run.settings.records_named(&of.category).then(|| Self {
             thread,
             name: database.string(name),
             category: database.string(&of.category),

@@ -5,10 +5,9 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use rocprof_sys_recording::facts::Fact;
 use rocprof_sys_recording::probe::SiteId;
-use rocprof_sys_recording::records::SiteKind;
 use rocprof_sys_recording::{Entry, Exit, Leaves, Observer, Recording, Stretch};
-use rocprof_sys_settings::Category;
-use rustc_hash::FxHashSet;
+
+use crate::facts::Wrapped;
 
 /// One block at a time, so that what waits for its turn stays in the cache.
 const STRETCH_BYTES: u64 = 1 << 14;
@@ -32,18 +31,15 @@ pub enum Event {
 
 /// Returns whether the rank was seen to reach `MPI_Finalize`.
 pub fn replay(recording: &Recording, mut visit: impl FnMut(Event)) -> bool {
-    let of_mpi = || {
-        let wrapped = recording.sites().filter(|site| site.kind == SiteKind::Wrapped);
-        wrapped.filter(|site| site.category == Category::MPI.name())
-    };
-    let sites: FxHashSet<_> = of_mpi().map(|site| site.id).collect();
-    if sites.is_empty() {
+    let wrapped = Wrapped::of(recording);
+    if wrapped.mpi_sites().next().is_none() {
         return false;
     }
-    let finalize = of_mpi().find(|site| site.name == "MPI_Finalize").map(|site| site.id);
+    let is_finalize = |&id: &SiteId| recording.site(id).is_some_and(|it| it.name == "MPI_Finalize");
+    let finalize = wrapped.mpi_sites().filter(is_finalize).min();
     let thread = |index| Thread {
         index,
-        sites: &sites,
+        wrapped: &wrapped,
         finalize,
         has_finalized: false,
         stretches: recording.stretches(index, STRETCH_BYTES).into(),
@@ -66,7 +62,7 @@ pub fn replay(recording: &Recording, mut visit: impl FnMut(Event)) -> bool {
 
 struct Thread<'a> {
     index: u32,
-    sites: &'a FxHashSet<SiteId>,
+    wrapped: &'a Wrapped,
     finalize: Option<SiteId>,
     has_finalized: bool,
     stretches: VecDeque<Stretch>,
@@ -149,7 +145,7 @@ impl Observer for Thread<'_> {
         let call = match fact {
             Posted { .. } | Completed { .. } | Cancelled { .. } => None,
             Send { .. } | Receive { .. } | Collective { .. } => {
-                self.open.last().filter(|(site, _)| self.sites.contains(site))
+                self.open.last().filter(|&&(site, _)| self.wrapped.is_mpi(site))
             }
             _ => return,
         };
