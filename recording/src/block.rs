@@ -18,6 +18,8 @@ pub const HEADER_LENGTH: usize = 40;
 pub const EVENTS: u16 = 1;
 /// The kind of the blocks of [`crate::samples`], which have a thread and a sequence of their own.
 pub const SAMPLES: u16 = 10;
+/// The kind of the blocks of [`crate::devices::Activity`]s, which have one sequence for the process.
+pub const ACTIVITIES: u16 = 25;
 /// Flag of an [`EVENTS`] block: it lists the calls that are open at its start, so it can be read
 /// without the blocks before it.
 pub const SELF_CONTAINED: u16 = 1;

@@ -9,6 +9,7 @@ mod stored;
 
 pub(crate) use self::recent::Recent;
 pub(crate) use self::stored::Stored;
+use crate::devices::{Correlation, DeviceId, LaneId};
 use crate::probe::SiteId;
 use crate::wire::{choice, record};
 
@@ -227,6 +228,31 @@ pub enum Fact {
     Barrier {
         region: u64,
         number: u32,
+    },
+    /// The activities of a device that have this correlation, if any do, come from the call.
+    Launched {
+        correlation: Correlation,
+    },
+    /// The call returns only once the activities with this correlation have ended.
+    Awaited {
+        correlation: Correlation,
+    },
+    /// What the call launches begins only then.
+    Follows {
+        correlation: Correlation,
+    },
+    /// The call returns only once all that was given to a queue or stream has ended.
+    AwaitedLane {
+        lane: LaneId,
+    },
+    /// The same for a whole device; None if it is not known which.
+    AwaitedDevice {
+        device: Option<DeviceId>,
+    },
+    /// The bytes that the call has devices send to each other, as RCCL's do.
+    Exchanged {
+        sent: u64,
+        received: u64,
     },
 }
 

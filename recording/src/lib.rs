@@ -7,6 +7,7 @@
 
 pub mod block;
 pub mod coverage;
+pub mod devices;
 mod events;
 pub mod facts;
 mod index;

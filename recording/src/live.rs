@@ -78,7 +78,7 @@ pub struct BufferHeader {
     /// In a buffer with no owner, [`crate::samples`] may lie in place of the slots. This is their
     /// length, and in the upper half the sequence number of the block that they will become.
     pub samples: AtomicU64,
-    /// The index of the thread whose samples those are.
+    /// The index of the thread whose samples those are, or [`crate::samples::OF_DEVICES`].
     pub sampled_thread: AtomicU32,
 }
 

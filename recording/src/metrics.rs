@@ -16,6 +16,12 @@ choice! {
         Bytes = 2,
         /// Kilohertz.
         Kilohertz = 3,
+        /// Hundredths of the whole.
+        Percent = 4,
+        /// Degrees Celsius.
+        Celsius = 5,
+        /// Watts.
+        Watts = 6,
     }
 }
 

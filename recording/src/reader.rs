@@ -62,6 +62,8 @@ pub struct Recording {
     events: BTreeMap<u32, Vec<Stored>>,
     /// The same for samples.
     pub(crate) samples: BTreeMap<u32, Vec<Stored>>,
+    /// The same for the activities of all devices.
+    pub(crate) activities: Vec<Stored>,
     /// The payloads of the other blocks, by kind.
     payloads: HashMap<u16, Vec<u8>>,
     process: Process,
@@ -128,6 +130,8 @@ impl Recording {
                 let blocks = if is_events { &mut self.events } else { &mut self.samples };
                 blocks.entry(header.thread).or_default().push(stored);
                 self.threads.entry(header.thread).or_default().index = header.thread;
+            } else if header.kind == block::ACTIVITIES {
+                self.activities.push(Stored { source: self.sources.len(), block });
             } else if !records::is_known(header.kind) {
                 self.unknown_blocks += 1;
             } else if let Some(payload) = source.payload(&block, &mut buffer) {
@@ -137,7 +141,8 @@ impl Recording {
             }
         }
         self.sources.push(source);
-        for blocks in self.events.values_mut().chain(self.samples.values_mut()) {
+        let of_threads = self.events.values_mut().chain(self.samples.values_mut());
+        for blocks in of_threads.chain([&mut self.activities]) {
             blocks.sort_by_key(|stored| stored.block.header.sequence);
             blocks.dedup_by_key(|stored| stored.block.header.sequence);
         }

@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use crate::block::{HEADER_LENGTH, Header};
+use crate::devices::{ClockPair, Device, DeviceCounter, Dropped, Kernel, Lane};
 use crate::facts::Communicator;
 use crate::metrics::{ProcessMetric, Reading, ThreadMetrics};
 use crate::probe::SiteId;
@@ -262,7 +263,8 @@ macro_rules! kinds {
 
         /// Whether this release knows blocks of `kind`.
         pub fn is_known(kind: u16) -> bool {
-            matches!(kind, crate::block::EVENTS | crate::block::SAMPLES $(| $record::KIND)*)
+            use crate::block::{ACTIVITIES, EVENTS, SAMPLES};
+            matches!(kind, EVENTS | SAMPLES | ACTIVITIES $(| $record::KIND)*)
         }
     };
 }
@@ -285,4 +287,10 @@ kinds! {
     Recovered = 20,
     ThreadHandle = 21,
     Place = 24,
+    Device = 26,
+    Lane = 27,
+    Kernel = 28,
+    DeviceCounter = 29,
+    ClockPair = 30,
+    Dropped = 31,
 }

@@ -9,20 +9,21 @@ mod mapped_files;
 
 pub use mapped_files::{FileIdentity, MappedFile, MappedFiles};
 
-use crate::block::{HEADER_LENGTH, Header, SAMPLES};
+use crate::block::{ACTIVITIES, HEADER_LENGTH, Header, SAMPLES};
 use crate::reader::Recording;
-use crate::wire::{Field, choice, record};
+use crate::wire::{Field, LONGEST_NUMBER, choice, difference, record, sum};
 
 /// A deeper stack keeps its innermost frames, and is not whole.
 pub const MOST_FRAMES: usize = 2048;
 /// The most counter values that a sample has.
 pub const MOST_VALUES: usize = 32;
+/// In place of a thread: the bytes are [`crate::devices::Activity`]s, which take the same way.
+pub const OF_DEVICES: u32 = u32::MAX;
 
 const TRIGGER_MASK: u8 = 3;
 const WHOLE: u8 = 4;
 const BLOCKED: u8 = 8;
 const HAS_VALUES: u8 = 16;
-const LONGEST_NUMBER: usize = 10;
 
 choice! {
     /// What caused a sample.
@@ -87,15 +88,6 @@ impl Default for Codec {
     fn default() -> Self {
         Self { time: 0, frames: Vec::with_capacity(MOST_FRAMES), values: [0; MOST_VALUES] }
     }
-}
-
-fn difference(value: u64, base: u64) -> u64 {
-    let signed = value.wrapping_sub(base).cast_signed();
-    (signed << 1 ^ signed >> 63).cast_unsigned()
-}
-
-fn sum(base: u64, difference: u64) -> u64 {
-    base.wrapping_add(difference >> 1 ^ (difference & 1).wrapping_neg())
 }
 
 impl Codec {
@@ -184,7 +176,8 @@ pub fn append_block(thread: u32, sequence: u64, samples: &[u8], out: &mut Vec<u8
     let start = out.len();
     out.resize(start + HEADER_LENGTH, 0);
     out.extend_from_slice(samples);
-    Header { kind: SAMPLES, thread, sequence, ..Header::default() }.seal(&mut out[start..]);
+    let kind = if thread == OF_DEVICES { ACTIVITIES } else { SAMPLES };
+    Header { kind, thread, sequence, ..Header::default() }.seal(&mut out[start..]);
 }
 
 impl Recording {

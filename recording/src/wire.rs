@@ -50,6 +50,34 @@ impl Field for u64 {
     }
 }
 
+pub(crate) const LONGEST_NUMBER: usize = 10;
+
+/// Writes what [`Field::put`] would, but at once, and so needs ten bytes of room for any number.
+#[inline(always)]
+pub(crate) fn put_number(number: u64, room: &mut [u8]) -> usize {
+    let length = ((number | 1).ilog2() / 7 + 1) as usize;
+    let halves = number & 0x0fff_ffff | (number >> 28 & 0x0fff_ffff) << 32;
+    let quarters = halves & 0x3fff_0000_3fff | (halves << 2) & 0x3fff_0000_3fff_0000;
+    let groups = quarters & 0x007f_007f_007f_007f | (quarters << 1) & 0x7f00_7f00_7f00_7f00;
+    room[..8].copy_from_slice(&(groups | 0x8080_8080_8080_8080).to_le_bytes());
+    room[8..10].copy_from_slice(&[(number >> 56) as u8 | 0x80, 1]);
+    room[length - 1] &= 0x7f;
+    length
+}
+
+/// A zigzag difference: one that is small either way is a small number.
+#[inline]
+pub(crate) fn difference(value: u64, base: u64) -> u64 {
+    let signed = value.wrapping_sub(base).cast_signed();
+    (signed << 1 ^ signed >> 63).cast_unsigned()
+}
+
+/// The reverse of [`difference`].
+#[inline]
+pub(crate) fn sum(base: u64, difference: u64) -> u64 {
+    base.wrapping_add(difference >> 1 ^ (difference & 1).wrapping_neg())
+}
+
 impl Field for u32 {
     fn put(&self, out: &mut Vec<u8>) {
         u64::from(*self).put(out);

@@ -196,7 +196,7 @@ impl CallFacts {
             Fact::Barrier { region, number } => {
                 (sums.region, sums.barrier) = (Some(region), Some(number));
             }
-            Fact::Posted { .. } | Fact::Completed { .. } | Fact::Polled { .. } => {}
+            _ => {}
         }
     }
 

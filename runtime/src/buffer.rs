@@ -61,7 +61,7 @@ impl Buffer {
         unsafe { &*self.mapping.start().add(HEADER_OFFSET).cast() }
     }
 
-    /// For a buffer that is given to no thread, and holds samples.
+    /// For a buffer that is given to no thread, and holds samples or activities.
     pub(crate) fn room_of_slots(&mut self) -> &mut [u8] {
         // SAFETY: the range is inside the mapping, and no probe has its address.
         unsafe { std::slice::from_raw_parts_mut(self.mapping.start(), HEADER_OFFSET) }

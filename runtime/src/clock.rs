@@ -91,15 +91,20 @@ pub(crate) fn now() -> u64 {
     }
 }
 
+/// The time in ticks and by one of the kernel's clocks, at one moment.
+pub(crate) fn read_beside(clock: libc::clockid_t) -> (u64, u64) {
+    let attempt = |_| {
+        let (before, ns, after) = (now(), kernel_ns(clock), now());
+        (after.wrapping_sub(before), before.midpoint(after), ns)
+    };
+    // The quickest attempt is the one that nothing interrupted.
+    (0..3).map(attempt).min().map_or((0, 0), |best| (best.1, best.2))
+}
+
 /// All the clocks at one moment.
 pub(crate) fn read() -> Clock {
-    let attempt = |_| {
-        let (before, monotonic_ns, after) = (now(), kernel_ns(libc::CLOCK_MONOTONIC), now());
-        (after.wrapping_sub(before), before.midpoint(after), monotonic_ns)
-    };
     let (ticks, monotonic_ns) = match source() {
-        // The quickest attempt is the one that nothing interrupted.
-        Source::Counter => (0..3).map(attempt).min().map_or((0, 0), |best| (best.1, best.2)),
+        Source::Counter => read_beside(libc::CLOCK_MONOTONIC),
         Source::Kernel => {
             let monotonic_ns = kernel_ns(libc::CLOCK_MONOTONIC);
             (ticks_at(monotonic_ns), monotonic_ns)

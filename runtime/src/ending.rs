@@ -61,6 +61,7 @@ impl Ending {
         self.is_suspended.store(next == Phase::Suspended, Ordering::Relaxed);
 
         crate::sampling::flush(process);
+        crate::devices::seal(process);
         crate::counters::note_gaps(process);
         process.threads.lock().flush(process.pid);
         let mut blocks = Vec::new();
@@ -134,6 +135,7 @@ pub(crate) fn exit(cause: EndCause) {
     if session::current().is_none() {
         return;
     }
+    crate::devices::flush(cause);
     crate::api::lifetime::close_root();
     let is_overtaken = shelter::run(|| {
         let Some(process @ Process { ending, .. }) = Process::existing() else { return false };

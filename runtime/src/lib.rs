@@ -13,8 +13,8 @@
 //! - Hold no file descriptor but those of [`counters`], and write to none of the program's but through
 //!   the [`console`].
 //! - What a forked child inherits must be whole at every instant; see [`wiped`] and [`roll`].
-//! - Take locks in this order: own threads, ending, sampling, threads, one thread, live file, muting,
-//!   registry, journal, heap.
+//! - Take locks in this order: own threads, ending, sampling, devices, threads, one thread, live file,
+//!   muting, registry, journal, heap.
 
 mod alarm;
 mod allocator;
@@ -27,6 +27,8 @@ mod components;
 mod console;
 mod counters;
 mod coverage;
+#[allow(dead_code)]
+mod devices;
 mod ending;
 mod exporter;
 mod gates;
@@ -55,6 +57,7 @@ mod session;
 mod shelter;
 mod sieve;
 mod signal;
+mod spool;
 mod standstill;
 mod thread;
 mod threads;

@@ -26,7 +26,7 @@ use crate::session::{self, Session};
 use crate::threads::Threads;
 use crate::wiped::WIPED;
 use crate::wrappers::openmp::places;
-use crate::{clock, console, gates, local};
+use crate::{clock, console, devices, gates, local};
 
 pub(crate) struct Process {
     pub(crate) session: &'static Session,
@@ -35,6 +35,8 @@ pub(crate) struct Process {
     pub(crate) ending: Ending,
     pub(crate) muter: Muter,
     pub(crate) own_threads: OwnThreads,
+    /// None until a back end records something.
+    pub(crate) devices: Lock<Option<devices::Store>>,
     pub(crate) threads: Lock<Threads>,
     pub(crate) journal: Lock<Journal>,
     /// False from when the recording is full, closed or cannot be written.
@@ -124,6 +126,7 @@ impl Process {
             ending: Ending::new(),
             muter: Muter::new(),
             own_threads: OwnThreads::new(),
+            devices: Lock::new(None),
             threads: Lock::new(Threads::new()),
             journal: Lock::new(Journal::new(claim.recording(), &session.settings)),
             takes_events: AtomicBool::new(true),

@@ -6,7 +6,9 @@
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
-use rocprof_sys_recording::block::{EVENTS, FILE_HEADER, HEADER_LENGTH, Header, SAMPLES};
+use rocprof_sys_recording::block::{
+    ACTIVITIES, EVENTS, FILE_HEADER, HEADER_LENGTH, Header, SAMPLES,
+};
 use rustix::fs::{self, Mode, OFlags};
 use rustix::io::{Errno, Result};
 
@@ -50,7 +52,7 @@ fn copy_kept(old: &OwnedFd, old_length: u64, bytes: u64, new: &OwnedFd) -> Resul
         let mut header = [0; HEADER_LENGTH];
         rustix::io::pread(old, &mut header, offset)?;
         let header = Header::parse(&header).ok_or(Errno::IO)?;
-        if matches!(header.kind, EVENTS | SAMPLES) {
+        if matches!(header.kind, EVENTS | SAMPLES | ACTIVITIES) {
             copy(kept_from, offset)?;
             kept_from = offset + header.block_length();
         }

@@ -166,6 +166,7 @@ fn start((images, unloaded): (Vec<Image>, u64)) {
     if Process::start_first(session) {
         crate::sampling::prepare(session, &images, unloaded);
         hooks::start(session, &images, unloaded);
+        crate::devices::start(session);
         crate::coverage::start();
         rewritten.iter().for_each(Rewritten::register);
     }

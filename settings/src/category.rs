@@ -8,7 +8,7 @@ use crate::value::{Kind, Value, words};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Category(u8);
 
-/// In the order of `include/rocprofiler-systems/categories.h`.
+/// In the order of `include/rocprofiler-systems/categories.h`, and then ours.
 #[rustfmt::skip]
 const NAMES: &[&str] = &[
     "rocprofsys", "python", "user", "host", "rocm", "rocm_hip_api", "rocm_hsa_api",
@@ -23,6 +23,7 @@ const NAMES: &[&str] = &[
     "process_user_cpu_time", "process_kernel_cpu_time", "thread_wall_time", "thread_cpu_time",
     "thread_page_fault", "thread_peak_memory", "thread_context_switch", "thread_hardware_counter",
     "kernel_hardware_counter", "numa", "vaapi", "timer_sampling", "overflow_sampling", "timemory",
+    "opencl_api", "opencl_queue",
 ];
 
 impl Category {
@@ -42,6 +43,21 @@ impl Category {
     pub const COMM_DATA: Self = Self(34);
     /// Calls of libnuma.
     pub const NUMA: Self = Self(51);
+    /// Calls of VA-API.
+    pub const VAAPI: Self = Self::named("vaapi");
+    /// Calls of OpenCL.
+    pub const OPENCL_API: Self = Self::named("opencl_api");
+    /// What runs in its queues.
+    pub const OPENCL_QUEUE: Self = Self::named("opencl_queue");
+
+    /// For constants: a name that no category has does not compile.
+    pub const fn named(name: &str) -> Self {
+        let mut number = 0;
+        while !NAMES[number].eq_ignore_ascii_case(name) {
+            number += 1;
+        }
+        Self(number as u8)
+    }
 
     /// Every category, by number.
     pub fn all() -> impl Iterator<Item = Self> {

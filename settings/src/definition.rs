@@ -57,6 +57,7 @@ pub enum Group {
     Counters,
     Causal,
     Gpu,
+    Operations,
 }
 
 impl Group {
@@ -74,6 +75,7 @@ impl Group {
             Self::Counters => "counters",
             Self::Causal => "causal",
             Self::Gpu => "gpu",
+            Self::Operations => "operations",
         }
     }
 }

@@ -29,7 +29,7 @@ impl fmt::Display for Message {
 }
 
 /// The candidate that `misspelt` was most likely meant to be.
-pub(crate) fn closest<'a>(
+pub fn closest<'a>(
     misspelt: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
@@ -47,6 +47,6 @@ pub(crate) fn closest<'a>(
 }
 
 /// `; did you mean X?`, or nothing.
-pub(crate) fn did_you_mean(suggestion: Option<impl fmt::Display>) -> String {
+pub fn did_you_mean(suggestion: Option<impl fmt::Display>) -> String {
     suggestion.map(|name| format!("; did you mean {name}?")).unwrap_or_default()
 }

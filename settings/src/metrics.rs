@@ -13,16 +13,21 @@ impl Value for Cpus {
     const KIND: Kind = Kind::List;
 
     fn parse(text: &str, _: &mut Vec<String>) -> Result<Self, String> {
-        let range = |word: &str| {
-            let (first, last) = word.split_once('-').unwrap_or((word, word));
-            Some(first.parse().ok()?..=last.parse().ok()?).filter(|range| !range.is_empty())
-        };
-        match text.to_ascii_lowercase().as_str() {
-            "none" => Ok(Self(Vec::new())),
-            "all" | "" => Ok(Self(vec![0..=u32::MAX])),
-            list => (words(list).map(range).collect::<Option<_>>().map(Self))
-                .ok_or_else(|| "expected all, none, or numbers of CPUs such as 0-3,8".to_owned()),
-        }
+        let expected = || "expected all, none, or numbers of CPUs such as 0-3,8".to_owned();
+        ranges(&text.to_ascii_lowercase()).map(Self).ok_or_else(expected)
+    }
+}
+
+/// Reads `all`, `none`, or a list such as `0-3,8`.
+pub(crate) fn ranges(text: &str) -> Option<Vec<RangeInclusive<u32>>> {
+    let range = |word: &str| {
+        let (first, last) = word.split_once('-').unwrap_or((word, word));
+        Some(first.parse().ok()?..=last.parse().ok()?).filter(|range| !range.is_empty())
+    };
+    match text {
+        "none" => Some(Vec::new()),
+        "all" | "" => Some(vec![0..=u32::MAX]),
+        list => words(list).map(range).collect(),
     }
 }
 
@@ -51,10 +56,12 @@ impl Settings {
             && (self.use_sampling
                 || self.cpu_freq_enabled
                 || self.samples_frequencies()
+                || self.asks_for_gpu_metrics()
                 || !self.network_interface.is_empty())
     }
 
-    pub(crate) fn gives(&self, name: &str) -> bool {
+    /// Whether the setting of this name, which has no prefix, was given a value.
+    pub fn gives(&self, name: &str) -> bool {
         Definition::named(name).is_some_and(|setting| self.given_text(setting).is_some())
     }
 }

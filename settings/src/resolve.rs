@@ -189,11 +189,12 @@ impl Resolved {
         remarks.into_iter().for_each(|remark| self.warn(format!("{key} ({origin}): {remark}")));
     }
 
-    fn report_unknown(&mut self, Entry { key, origin, .. }: &Entry, is_error: bool) {
+    fn report_unknown(&mut self, Entry { key, value, origin, .. }: &Entry, is_error: bool) {
         let name = bare_name(key);
-        // One for each domain of ROCm, which only its SDK can list.
-        if name.starts_with("ROCM_") && name.contains("_OPERATIONS") {
-            return self.warn(format!("{key} ({origin}) is not supported yet, and has no effect"));
+        // Upstream's config files have these for every domain of the SDK that wrote them.
+        let is_operations = name.starts_with("ROCM_") && name.contains("_OPERATIONS");
+        if is_operations && value.trim().is_empty() {
+            return;
         }
         let suggestion = did_you_mean(Definition::resembling(&name).map(Definition::variable));
         let text = format!("unknown setting {} ({origin}){suggestion}", key.escape_debug());
@@ -254,6 +255,12 @@ impl Resolved {
         if !self.settings.profile && components.any(|component| component.is_read_at_run_time()) {
             self.warn(format!(
                 "{PREFIX}TIMEMORY_COMPONENTS has no effect, because the profile is turned off"
+            ));
+        }
+        let wants_rocm = self.settings.use_rcclp || !self.settings.rocm_events.is_empty();
+        if wants_rocm && !self.settings.use_rocm {
+            self.warn(format!(
+                "{PREFIX}USE_RCCLP and {PREFIX}ROCM_EVENTS have no effect, because {PREFIX}USE_ROCM is off"
             ));
         }
         for name in ["OUTPUT_PATH", "OUTPUT_PREFIX", "PERFETTO_FILE", "TMPDIR"] {

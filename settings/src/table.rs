@@ -8,10 +8,12 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use crate::definition::{Definition, Group, Support, bare_name, check};
+use crate::rocm::Patterns;
 use crate::value::Value;
 use crate::{
-    Categories, ClockChoice, Components, Counters, Cpus, FillPolicy, MemoryUnit, Mode, Periods,
-    RankList, ThreadList, Throttle, TimeUnit, WindowClock,
+    Categories, ClockChoice, Components, Counters, Cpus, DeviceEvent, Domains, FillPolicy,
+    GpuMetrics, Gpus, MemoryUnit, Mode, Periods, RankList, ThreadList, Throttle, TimeUnit,
+    WindowClock,
 };
 
 macro_rules! row {
@@ -28,11 +30,23 @@ macro_rules! row {
     };
 }
 
+/// A row that has no field: [`Settings::operations`] reads its text.
+macro_rules! operations {
+    ($domain:literal $end:literal, $description:expr) => {
+        Definition {
+            name: concat!("ROCM_", $domain, "_OPERATIONS", $end),
+            description: $description,
+            ..row!(Works Operations ROCM Patterns, "" "")
+        }
+    };
+}
+
 macro_rules! settings {
     (
         Works { $($group:ident {
             $($name:ident $field:ident: $type:ty = $default:literal, $description:literal;)+
         })+ }
+        Operations { $($domain:literal $(($calls:ident))?)+ }
         $($support:ident { $($other_group:ident {
             $($other:ident: $other_type:ty = $other_default:literal, $other_description:literal;)+
         })+ })+
@@ -40,6 +54,11 @@ macro_rules! settings {
         /// Every setting.
         pub static TABLE: &[Definition] = &[
             $($(row!(Works $group $name $type, $default $description),)+)+
+            $(
+                operations!($domain "", "Trace only the operations that match one of these regular expressions"),
+                operations!($domain "_EXCLUDE", "Leave out those that match"),
+                $(operations!($domain "_ANNOTATE_BACKTRACE", concat!("Annotate the ", stringify!($calls), " that match with their callers")),)?
+            )+
             $($($(row!($support $other_group $other $other_type, $other_default $other_description),)+)+)+
         ];
 
@@ -232,12 +251,28 @@ settings! {
             KOKKOSP_NAME_LENGTH_MAX kokkosp_name_length_max: i64 = "0", "If above 0, leave out its operations with longer names";
             KOKKOSP_KERNEL_LOGGER kokkosp_kernel_logger: bool = "false", "Print the name of each kernel and fence as it begins";
         }
+        Gpu {
+            USE_ROCM use_rocm: bool = "true", "Trace ROCm's calls, kernels and copies, if the program uses ROCm";
+            ROCM_DOMAINS rocm_domains: Domains = "hip_runtime_api,marker_api,kernel_dispatch,memory_copy,scratch_memory", "The parts of ROCm to trace; also hip_api, hsa_api, rccl_api, rocdecode_api, rocjpeg_api, memory_allocation and page_migration";
+            ROCM_GROUP_BY_QUEUE rocm_group_by_queue: bool = "false", "Give the trace a track for each queue, not each stream";
+            ROCM_EVENTS rocm_events: Vec<DeviceEvent> = "", "The GPU counters to read for each kernel, as NAME[instance]:device=N; instance and device are optional";
+            USE_RCCLP use_rcclp: bool = "false", "Trace RCCL's calls, as the domain rccl_api does";
+            USE_AMD_SMI use_amd_smi: bool = "true", "With USE_PROCESS_SAMPLING, sample the metrics of AMD GPUs. Giving this or one of the next two turns that on";
+            AMD_SMI_METRICS amd_smi_metrics: GpuMetrics = "busy,temp,power,mem_usage", "Which metrics; also vcn_activity and jpeg_activity, or all or none";
+            SAMPLING_GPUS sampling_gpus: Gpus = "all", "Of which GPUs: all, none, or a list such as 0-3,6";
+            USE_OPENCL use_opencl: bool = "true", "Trace OpenCL's calls, kernels and transfers, if the program uses OpenCL";
+        }
         Config {
             CONFIG_FILE config_file: String = "", "Config files, separated by : or ;. Empty reads ~/.rocprof-sys.cfg and ~/.rocprof-sys.json if they exist";
             STRICT_CONFIG strict_config: bool = "true", "An unknown name in a text config file is an error, not a warning";
             SUPPRESS_CONFIG suppress_config: bool = "false", "Read no config file";
             SUPPRESS_PARSING suppress_parsing: bool = "false", "Take no setting from the environment but those of this group";
         }
+    }
+    Operations {
+        "HIP_RUNTIME_API" (calls) "HIP_COMPILER_API" (calls) "HSA_CORE_API" (calls) "HSA_AMD_EXT_API" (calls)
+        "HSA_IMAGE_EXT_API" (calls) "HSA_FINALIZE_EXT_API" (calls) "MARKER_API" (calls) "RCCL_API" (calls)
+        "ROCDECODE_API" (calls) "ROCJPEG_API" (calls) "MEMORY_COPY" "MEMORY_ALLOCATION"
     }
     NotNeeded {
         General {
@@ -286,16 +321,6 @@ settings! {
             CAUSAL_SOURCE_EXCLUDE: String = "", "The source files to leave out";
             CAUSAL_FUNCTION_EXCLUDE: String = "", "The functions to leave out";
             CAUSAL_FUNCTION_EXCLUDE_DEFAULTS: bool = "true", "Leave out functions with reserved names";
-        }
-        Gpu {
-            USE_ROCM: bool = "false", "Trace ROCm calls, kernels and copies";
-            ROCM_DOMAINS: List = "hip_runtime_api,marker_api,kernel_dispatch,memory_copy,scratch_memory", "The parts of ROCm to trace";
-            ROCM_GROUP_BY_QUEUE: bool = "false", "A track for each queue, not each stream";
-            ROCM_EVENTS: List = "", "GPU counters to read";
-            USE_RCCLP: bool = "false", "Trace RCCL calls";
-            USE_AMD_SMI: bool = "false", "Sample the GPUs' load, temperature, power and memory";
-            AMD_SMI_METRICS: List = "busy,temp,power,mem_usage", "Which of those";
-            SAMPLING_GPUS: List = "all", "The GPUs to sample";
         }
     }
 }

@@ -87,7 +87,7 @@ const SHORT_CUTS: &[(&str, Option<char>, Effect, &str)] = &[
     ("periods", None, List("TRACE_PERIODS"), "Windows, each as delay:duration[:repeat[:clock]]"),
     ("sample", Some('S'), Timers, "Sample call stacks, by cputime (the default), realtime or both"),
     ("host", Some('H'), Switch(&["USE_PROCESS_SAMPLING", "CPU_FREQ_ENABLED"]), "Sample the memory, CPU time and I/O of the process, and the CPUs' frequencies"),
-    ("device", Some('D'), Switch(&["USE_PROCESS_SAMPLING", "USE_AMD_SMI"]), ""),
+    ("device", Some('D'), Switch(&["USE_PROCESS_SAMPLING", "USE_AMD_SMI"]), "Sample the load, temperature, power and memory of the GPUs"),
     ("include", Some('I'), BackEnds(true), "Record these libraries too"),
     ("exclude", Some('E'), BackEnds(false), "Do not record these"),
     ("profile-diff", None, Feature(&["DIFF_OUTPUT", "INPUT_PATH", "INPUT_PREFIX"]), ""),
@@ -119,6 +119,7 @@ const OTHER_NAMES: &[(&str, Option<char>, Option<&str>)] = &[
     ("SAMPLING_TIDS", Some('t'), Some("tids")),
     ("SAMPLING_INCLUDE_INLINES", Some('i'), Some("inlines")),
     ("PAPI_EVENTS", Some('C'), Some("cpu-events")),
+    ("ROCM_EVENTS", Some('G'), Some("gpu-events")),
 ];
 
 /// The settings that `-h` shows.
@@ -137,6 +138,7 @@ const BACK_ENDS: &[(&str, &str)] = &[
     ("ompt", "USE_OMPT"),
     ("rcclp", "USE_RCCLP"),
     ("rocm", "USE_ROCM"),
+    ("opencl", "USE_OPENCL"),
     ("amd-smi", "USE_AMD_SMI"),
     ("mutex-locks", "TRACE_THREAD_LOCKS"),
     ("rw-locks", "TRACE_THREAD_RW_LOCKS"),
@@ -212,10 +214,6 @@ fn definition(tool: Tool) -> Command {
         .about(if tool == Tool::Run { EXAMPLES } else { SAMPLE_EXAMPLES })
         .override_usage(format!("{} [FLAGS] -- PROGRAM [ARGUMENTS]", tool.name()))
         .after_help("Every setting is also a flag, in lower case and with dashes: see --help.")
-        .after_long_help(
-            "Upstream's flags for GPUs are accepted, and say that they are \
-             not supported yet.\nrocprof-sys-avail --advanced lists their settings.",
-        )
         .args_override_self(true)
         .args(SHORT_CUTS.iter().map(short_cut))
         .args(settings_with_flags().map(flag_of))
@@ -281,6 +279,9 @@ pub(super) fn parse(
     if is_on("host") == Some(false) && is_on("device") != Some(true) {
         variables.switch("USE_PROCESS_SAMPLING", false).map_err(Failure::usage)?;
     }
+    if is_on("host") == Some(true) && is_on("device").is_none() && !variables.has("USE_AMD_SMI") {
+        variables.switch("USE_AMD_SMI", false).map_err(Failure::usage)?;
+    }
     for setting in settings_with_flags() {
         let long = long_name(setting);
         if let Some(values) = values_of(&matches, &long) {
@@ -312,6 +313,10 @@ impl Variables {
         self.0.retain(|(other, _)| *other != name);
         self.0.push((name, value.to_owned()));
         Ok(())
+    }
+
+    fn has(&self, setting: &str) -> bool {
+        self.0.iter().any(|(name, _)| name.strip_prefix(PREFIX) == Some(setting))
     }
 
     fn switch(&mut self, setting: &str, is_on: bool) -> Result<(), String> {
@@ -405,6 +410,8 @@ mod tests {
             ),
             ("-S realtime", "USE_SAMPLING=true SAMPLING_REALTIME=true"),
             ("-H -D off", "USE_PROCESS_SAMPLING=true CPU_FREQ_ENABLED=true USE_AMD_SMI=false"),
+            ("-H", "USE_PROCESS_SAMPLING=true CPU_FREQ_ENABLED=true USE_AMD_SMI=false"),
+            ("-G A B[1]:device=0 --gpus 0 2", "ROCM_EVENTS=A,B[1]:device=0 SAMPLING_GPUS=0,2"),
             ("-H off", "CPU_FREQ_ENABLED=false USE_PROCESS_SAMPLING=false"),
             ("-H off -D", "CPU_FREQ_ENABLED=false USE_PROCESS_SAMPLING=true USE_AMD_SMI=true"),
             ("-I mpip ompt -E ompt", "USE_MPIP=true USE_OMPT=false"),

@@ -31,10 +31,15 @@ impl Default for Recent {
     }
 }
 
-/// Those that have nothing but a request keep it in `small`, and so need only one slot.
+/// Those that have nothing but a request keep it in `small`, and so need only one slot. A
+/// correlation counts up as a request does.
 #[inline(always)]
 fn request_of(fact: &mut Stored) -> &mut RequestId {
-    if matches!(fact.head % (1 << CODE_BITS), 2..=4) { &mut fact.small } else { &mut fact.request }
+    if matches!(fact.head % (1 << CODE_BITS), 2..=4 | 14..=16) {
+        &mut fact.small
+    } else {
+        &mut fact.request
+    }
 }
 
 impl Shape {

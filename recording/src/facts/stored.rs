@@ -3,7 +3,7 @@
 use super::{CODE_BITS, Fact, LARGEST_MESSAGE, LARGEST_SUBJECT, Message, RANK_BITS, RequestId};
 use crate::events;
 use crate::probe::{Kind, Slot};
-use crate::wire::Field;
+use crate::wire::{Field, put_number};
 
 /// The code of [`Fact::Polled`]. Those before it are MPI's.
 const POLLED: u32 = 9;
@@ -86,6 +86,7 @@ impl Fact {
                 bytes.min(LARGEST_MESSAGE) << RANK_BITS | u64::from(peer % (1 << RANK_BITS));
             Stored { request, ..new(code, communicator, tag, large) }
         };
+        let of_correlation = |code, it: u64| new(code, 0, it as u32, it >> 32);
         match self {
             Self::Send { message, request } => of_message(0, message, request),
             Self::Receive { message, request } => of_message(1, message, request),
@@ -106,6 +107,16 @@ impl Fact {
             Self::Failed { code } => new(11, 0, code.cast_unsigned(), 0),
             Self::Member { region, thread } => new(12, 0, thread, region),
             Self::Barrier { region, number } => new(13, 0, number, region),
+            Self::Launched { correlation } => of_correlation(14, correlation),
+            Self::Awaited { correlation } => of_correlation(15, correlation),
+            Self::Follows { correlation } => of_correlation(16, correlation),
+            Self::AwaitedLane { lane } => new(17, 0, lane, 0),
+            Self::AwaitedDevice { device } => {
+                new(18, 0, device.unwrap_or(0), device.is_some().into())
+            }
+            Self::Exchanged { sent, received } => {
+                Stored { extra: received ^ sent, ..new(19, 0, 0, sent) }
+            }
         }
     }
 
@@ -116,6 +127,7 @@ impl Fact {
         let (peer, bytes) = (large as u32 % (1 << RANK_BITS), large >> RANK_BITS);
         let message = Message { communicator: subject, peer, tag: small, bytes };
         let (choice, rank) = ([small as u8 & 0x7f], small >> 7);
+        let correlation = large << 32 | u64::from(small);
         Some(match head % (1 << CODE_BITS) {
             0 => Self::Send { message, request },
             1 => Self::Receive { message, request },
@@ -143,20 +155,13 @@ impl Fact {
             11 => Self::Failed { code: small.cast_signed() },
             12 => Self::Member { region: large, thread: small },
             13 => Self::Barrier { region: large, number: small },
+            14 => Self::Launched { correlation },
+            15 => Self::Awaited { correlation },
+            16 => Self::Follows { correlation },
+            17 => Self::AwaitedLane { lane: small },
+            18 => Self::AwaitedDevice { device: (large != 0).then_some(small) },
+            19 => Self::Exchanged { sent: large, received: extra ^ large },
             _ => return None,
         })
     }
-}
-
-/// Writes what [`Field::put`] would, but at once, and so needs ten bytes of room for any number.
-#[inline(always)]
-fn put_number(number: u64, room: &mut [u8]) -> usize {
-    let length = ((number | 1).ilog2() / 7 + 1) as usize;
-    let halves = number & 0x0fff_ffff | (number >> 28 & 0x0fff_ffff) << 32;
-    let quarters = halves & 0x3fff_0000_3fff | (halves << 2) & 0x3fff_0000_3fff_0000;
-    let groups = quarters & 0x007f_007f_007f_007f | (quarters << 1) & 0x7f00_7f00_7f00_7f00;
-    room[..8].copy_from_slice(&(groups | 0x8080_8080_8080_8080).to_le_bytes());
-    room[8..10].copy_from_slice(&[(number >> 56) as u8 | 0x80, 1]);
-    room[length - 1] &= 0x7f;
-    length
 }

@@ -26,6 +26,12 @@ fn any_fact(random: &mut fastrand::Rng) -> Fact {
         Fact::Failed { code: request.cast_signed() },
         Fact::Member { region: bytes, thread: request },
         Fact::Barrier { region: bytes, number: request },
+        Fact::Launched { correlation: bytes },
+        Fact::Awaited { correlation: bytes },
+        Fact::Follows { correlation: bytes },
+        Fact::AwaitedLane { lane: request },
+        Fact::AwaitedDevice { device: root },
+        Fact::Exchanged { sent: bytes, received },
     ];
     all[random.usize(..all.len())]
 }

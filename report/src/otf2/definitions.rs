@@ -247,6 +247,9 @@ impl Definitions {
             Unit::Nanoseconds => ("s", -9),
             Unit::Bytes => ("bytes", 0),
             Unit::Kilohertz => ("Hz", 3),
+            Unit::Percent => ("%", 0),
+            Unit::Celsius => ("deg C", 0),
+            Unit::Watts => ("W", 0),
         };
         let mode = if measure.is_level { metric::AT_THIS_POINT } else { metric::SINCE_THE_START };
         let names = (self.string(measure.name), self.string(measure.description));

@@ -108,7 +108,8 @@ pub fn write(events: &mut Events<impl Write>, time: u64, metric: u32, value: u64
 
 /// None if its category is off.
 fn measure<'a>(process: &Process, metric: &Metric, name: &'a str) -> Option<Measure<'a>> {
-    let is_level = metric.unit == Unit::Kilohertz || metric.name.contains("Memory");
+    let is_level = !matches!(metric.unit, Unit::Count | Unit::Nanoseconds | Unit::Bytes)
+        || metric.name.contains("Memory");
     let is_on = process.run.settings.records_named(&metric.category);
     is_on.then_some(Measure { name, description: "", unit: metric.unit, is_level })
 }

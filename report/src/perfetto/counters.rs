@@ -110,6 +110,9 @@ fn shown(unit: Unit) -> (&'static str, f64) {
         Unit::Nanoseconds => ("sec", 1e9),
         Unit::Bytes => ("MB", 1e6),
         Unit::Kilohertz => ("MHz", 1e3),
+        Unit::Percent => ("%", 1.0),
+        Unit::Celsius => ("deg C", 1.0),
+        Unit::Watts => ("watts", 1.0),
     }
 }
 

@@ -122,6 +122,9 @@ impl<'a> Database<'a> {
                 Unit::Nanoseconds => "ns",
                 Unit::Bytes => "B",
                 Unit::Kilohertz => "kHz",
+                Unit::Percent => "%",
+                Unit::Celsius => "deg C",
+                Unit::Watts => "W",
             };
             let value_type = match meaning {
                 Meaning::Reading => "ABS",

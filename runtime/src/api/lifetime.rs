@@ -83,6 +83,7 @@ extern "C" fn rocprofsys_finalize() {
     if session::current().is_none() {
         return;
     }
+    crate::devices::flush(EndCause::Finalize);
     close_root();
     shelter::run(|| {
         if let Some(process) = Process::existing() {

@@ -70,6 +70,7 @@ fn before_exec(looks_runnable: impl FnOnce() -> bool) {
     let hides_signals = carrier::hides_anything();
     let will_run =
         shelter::run(|| (hides_signals || Process::existing().is_some()) && looks_runnable());
+    crate::devices::flush(EndCause::Exec);
     suspend_holding(EndCause::Exec, 0, will_run == Some(true));
     if hides_signals && will_run == Some(true) {
         carrier::reveal_all();

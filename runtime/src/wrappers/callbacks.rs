@@ -11,14 +11,14 @@ use crate::process::Process;
 use crate::{clock, probe, wrapped};
 
 #[inline]
-pub(super) fn record(kind: Kind, site: SiteId, time: u64) {
+pub(crate) fn record(kind: Kind, site: SiteId, time: u64) {
     probe::put(Slot::new(kind, site, time, wrapped::own_frame()));
 }
 
 /// Begins a call that acts on `object`, and gives the slot that ends it, but for its time.
 /// It begins now, unless it has a `past` start.
 #[inline(always)]
-pub(super) fn enter(site: SiteId, object: usize, past: Option<u64>) -> Slot {
+pub(crate) fn enter(site: SiteId, object: usize, past: Option<u64>) -> Slot {
     let frame = wrapped::own_frame();
     match past {
         Some(start) => wrapped::put_late(Slot::new(Kind::Enter, site, start, frame)),
@@ -29,7 +29,7 @@ pub(super) fn enter(site: SiteId, object: usize, past: Option<u64>) -> Slot {
 }
 
 /// Says in the outputs, once, that `what` is not recorded. Only inside the shelter.
-pub(super) fn give_way(has_told: &AtomicBool, what: &str, cause: &str) {
+pub(crate) fn give_way(has_told: &AtomicBool, what: &str, cause: &str) {
     if let Some(process) = Process::existing()
         && !has_told.swap(true, Relaxed)
     {
@@ -39,12 +39,12 @@ pub(super) fn give_way(has_told: &AtomicBool, what: &str, cause: &str) {
 }
 
 /// Whether the first of a list of tools is the runtime, under any of its names.
-pub(super) fn names_runtime(libraries: &str, separator: char) -> bool {
+pub(crate) fn names_runtime(libraries: &str, separator: char) -> bool {
     let first = libraries.split(separator).next().unwrap_or_default();
     first.rsplit('/').next().is_some_and(|file| file.starts_with("librocprof-sys"))
 }
 
 /// Gives the innermost slice a named number.
-pub(super) fn annotate(name: &str, number: i64) {
+pub(crate) fn annotate(name: &str, number: i64) {
     super::forward::annotate(name, ValueType::Signed, number.cast_unsigned());
 }

@@ -39,25 +39,25 @@ macro_rules! wrappers {
         },)*];
     };
 }
-pub(super) use wrappers;
+pub(crate) use wrappers;
 
-pub(super) const fn c_name(name: &'static str) -> &'static CStr {
+pub(crate) const fn c_name(name: &'static str) -> &'static CStr {
     match CStr::from_bytes_with_nul(name.as_bytes()) {
         Ok(name) => name,
         Err(_) => panic!("a name ends with its only zero byte"),
     }
 }
 
-pub(super) struct Wrapper {
-    pub(super) function: Function,
-    pub(super) original: AtomicUsize,
+pub(crate) struct Wrapper {
+    pub(crate) function: Function,
+    pub(crate) original: AtomicUsize,
 }
 
 impl Wrapper {
     /// # Safety
     /// These are the original's arguments.
     #[inline(always)]
-    pub(super) unsafe fn forward<const COUNT: usize>(&self, arguments: [usize; COUNT]) -> usize {
+    pub(crate) unsafe fn forward<const COUNT: usize>(&self, arguments: [usize; COUNT]) -> usize {
         // SAFETY: as the caller promises.
         unsafe { call(self.original.load(Relaxed), arguments) }
     }
@@ -66,7 +66,7 @@ impl Wrapper {
 /// # Safety
 /// `function` is the address of one that takes these arguments.
 #[inline(always)]
-pub(super) unsafe fn call<const COUNT: usize>(function: usize, arguments: [usize; COUNT]) -> usize {
+pub(crate) unsafe fn call<const COUNT: usize>(function: usize, arguments: [usize; COUNT]) -> usize {
     type Callee = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> usize;
     let at = |index: usize| if index < COUNT { arguments[index] } else { 0 };
     // SAFETY: as the caller promises. A function may ignore the later arguments.
@@ -80,12 +80,12 @@ fn key(name: &str) -> Option<SiteId> {
 }
 
 /// Gives the open call a named number.
-pub(super) fn annotate(name: &str, value_type: ValueType, bits: u64) {
+pub(crate) fn annotate(name: &str, value_type: ValueType, bits: u64) {
     key(name).into_iter().for_each(|key| probe::put(Slot::value(key, value_type, bits)));
 }
 
 /// Gives it a named text.
-pub(super) fn annotate_with_text(name: &str, text: &[u8]) {
+pub(crate) fn annotate_with_text(name: &str, text: &[u8]) {
     // In the shelter, so that no signal handler's events come between the pieces.
     crate::shelter::run(|| {
         let slots: Vec<_> = Slot::text(key(name)?, text).collect();

@@ -1,7 +1,7 @@
 //! The libraries whose calls are recorded, by way of [`crate::wrapped`].
 
-mod callbacks;
-mod forward;
+pub(crate) mod callbacks;
+pub(crate) mod forward;
 pub(crate) mod kokkos;
 pub(crate) mod mpi;
 pub(crate) mod numa;

@@ -2,6 +2,7 @@
 
 mod claims;
 mod config_files;
+mod gpus;
 mod paths;
 mod values;
 

@@ -1,0 +1,1 @@
+//! GPUs and other devices: the back ends, and what every format makes of their activities.
