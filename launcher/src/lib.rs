@@ -4,6 +4,7 @@
 
 mod avail;
 mod failure;
+mod gpu;
 mod installation;
 mod run;
 

@@ -34,23 +34,26 @@ pub(crate) fn last_error() -> Errno {
 /// Waits until `work` has returned the child's exit code, and gives the status as `waitpid` does.
 /// Signals must be blocked.
 pub(crate) fn run(work: &dyn Fn() -> c_int) -> Result<c_int> {
-    extern "C" fn start(work: *mut c_void) -> c_int {
+    let (pid, mut status) = (start(work)?, 0);
+    // SAFETY: the call only writes the status.
+    if unsafe { libc::syscall(libc::SYS_wait4, pid, &raw mut status, libc::__WALL, 0usize) } < 0 {
+        return Err(last_error());
+    }
+    Ok(status)
+}
+
+/// Gives the child's id once it has ended, or has called `execve`. Only a helper's child may.
+pub(crate) fn start(work: &dyn Fn() -> c_int) -> Result<c_int> {
+    extern "C" fn begin(work: *mut c_void) -> c_int {
         // SAFETY: the parent is suspended, and its reference stays where it is.
         unsafe { (*work.cast::<&dyn Fn() -> c_int>())() }
     }
     let stack = Mapping::anonymous(STACK_SIZE)?;
     let (flags, argument) = (libc::CLONE_VM | libc::CLONE_VFORK, (&raw const work).cast_mut());
-    let mut status = 0;
     // SAFETY: this thread sleeps for as long as the child uses the memory, so the child may act as if
     // it were this thread.
-    unsafe {
-        let pid = __clone(start, stack.end().cast(), flags, argument.cast());
-        if pid < 0 || libc::syscall(libc::SYS_wait4, pid, &raw mut status, libc::__WALL, 0usize) < 0
-        {
-            return Err(last_error());
-        }
-    }
-    Ok(status)
+    let pid = unsafe { __clone(begin, stack.end().cast(), flags, argument.cast()) };
+    if pid < 0 { Err(last_error()) } else { Ok(pid) }
 }
 
 /// Whether a child would land in another PID namespace. If that is new, it ends with its first process.

@@ -12,7 +12,7 @@ use crate::api::switches::Switch;
 use crate::buffer::Cursor;
 use crate::components::{self, Io};
 use crate::thread::Thread;
-use crate::wrappers::{kokkos, openmp};
+use crate::wrappers::{kokkos, openmp, roctx};
 
 /// Starts as all zeros.
 #[repr(C)]
@@ -45,6 +45,7 @@ pub(crate) struct Local {
     pub(crate) counter_place: Cell<usize>,
     pub(crate) openmp: openmp::OfThread,
     pub(crate) kokkos: kokkos::OfThread,
+    pub(crate) roctx: roctx::OfThread,
 }
 
 global_asm!(

@@ -48,6 +48,7 @@ struct State {
 struct Owner {
     record: records::Thread,
     stack: OwnStack,
+    has_fixed_name: bool,
 }
 
 /// Notes the sites that the packer meets for the first time, and what muting needs to know.
@@ -132,7 +133,11 @@ impl Thread {
     pub(crate) fn serve(&self, index: u32, tid: u32, start: u64) {
         let state = &mut *self.state.lock();
         let stack = own_stack::find();
-        state.owner = Owner { record: records::Thread { index, tid, name: own_name() }, stack };
+        state.owner = Owner {
+            record: records::Thread { index, tid, name: own_name() },
+            stack,
+            has_fixed_name: false,
+        };
         state.packer = Packer::new(index, stack, start);
         state.buffer.assign(self.cursor(), index, stack, 0);
         self.replace_buffer_if_due(state);
@@ -178,6 +183,14 @@ impl Thread {
     /// From any thread.
     pub(crate) fn set_name(&self, name: String) {
         self.rename(&mut self.state.lock(), name);
+    }
+
+    /// Gives it a name that the kernel's does not replace.
+    pub(crate) fn fix_name(&self, name: String) {
+        let state = &mut *self.state.lock();
+        state.owner.has_fixed_name = false;
+        self.rename(state, name);
+        state.owner.has_fixed_name = true;
     }
 
     /// Packs what is left of a thread that is gone.
@@ -269,7 +282,7 @@ impl Thread {
     }
 
     fn rename(&self, state: &mut State, name: String) {
-        if name != state.owner.record.name {
+        if !state.owner.has_fixed_name && name != state.owner.record.name {
             state.owner.record.name = name;
             self.keep_owner(state);
         }
@@ -288,7 +301,7 @@ impl Thread {
             && let Some(mut buffer) = self.process.new_buffer()
         {
             self.append_blocks(&mut state.buffer);
-            let Owner { record, stack } = &state.owner;
+            let Owner { record, stack, .. } = &state.owner;
             buffer.assign(self.cursor(), record.index, *stack, state.packer.sequence());
             std::mem::replace(&mut state.buffer, buffer).retire();
         }

@@ -15,13 +15,15 @@ use std::path::Path;
 use rocprof_sys_settings::{self as settings, Process};
 
 use crate::failure::{Failure, say};
+use crate::gpu;
 use flags::Options;
 use selection::Selection;
 use table::Style;
 
 /// Runs the command, and gives its exit status.
 pub fn avail(arguments: Vec<OsString>) -> u8 {
-    execute(arguments).map_or_else(Failure::report, |()| 0)
+    gpu::run_internal(&arguments)
+        .unwrap_or_else(|| execute(arguments).map_or_else(Failure::report, |()| 0))
 }
 
 fn execute(arguments: Vec<OsString>) -> Result<(), Failure> {

@@ -19,6 +19,7 @@ use crate::{components, local, names, shelter};
 
 const BACK_ENDS: &[BackEnd] = &[
     // One line for each.
+    crate::wrappers::roctx::BACK_END,
 ];
 
 /// What a back end is told. It names those it needs, and takes the rest from [`BackEnd::IDLE`].

@@ -87,6 +87,7 @@ fn all(session: &Session, images: &[Image]) -> Vec<&'static Hook> {
         [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS, signals];
     let lists = pthread::hooks(&session.settings).chain(sampling::hooks()).chain(others);
     let lists = lists.chain(openmp::hooks()).chain([kokkos::hooks(session)]);
+    let lists = lists.chain([crate::wrappers::roctx::hooks(&session.settings)]);
     lists.flatten().chain(numa::hooks(&session.settings, images)).collect()
 }
 

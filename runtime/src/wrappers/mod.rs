@@ -7,4 +7,5 @@ pub(crate) mod mpi;
 pub(crate) mod numa;
 pub(crate) mod openmp;
 pub(crate) mod pthread;
+pub(crate) mod roctx;
 mod stack;

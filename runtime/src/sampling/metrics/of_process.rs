@@ -6,6 +6,7 @@ use rocprof_sys_recording::metrics::{Metric, ProcessMetric, Reading, Unit};
 use rocprof_sys_recording::records::{self, Note};
 use rocprof_sys_settings::Settings;
 
+use super::of_gpus::OfGpus;
 use super::of_thread::LATEST_PEAK;
 use super::sources::{self, Traffic, number};
 use crate::process::Process;
@@ -13,7 +14,7 @@ use crate::{clock, components, mapping, own_io, threads};
 
 /// How long readings stay in memory, where a `SIGKILL` loses them.
 const WRITE_EVERY_NS: u64 = 500_000_000;
-/// I/O and network traffic cost most of a reading. Unless a rate is given, they wait this long.
+/// I/O, network traffic and GPUs cost most of a reading. Unless a rate is given, they wait this long.
 const TRAFFIC_EVERY_NS: u64 = 100_000_000;
 
 /// In the order of the values. Those of the network and the CPUs follow.
@@ -61,7 +62,10 @@ pub(crate) struct OfProcess {
     origins: [Option<u64>; 4],
     /// Whether the peak of `getrusage` is this program's, and not that of one before the `exec`.
     has_own_peak: bool,
+    gpus: OfGpus,
     latest: Vec<Option<u64>>,
+    /// In ticks. No later reading has an earlier time.
+    latest_time: u64,
     unwritten: Vec<Reading>,
 }
 
@@ -75,6 +79,8 @@ impl OfProcess {
             seconds => seconds,
         };
         let length_ns = if seconds > 0.0 { (seconds * 1e9) as u64 } else { u64::MAX };
+        let period_ns = (1e9 / frequency(settings)) as u64;
+        let shortest_ns = if settings.process_sampling_freq > 0.0 { 0 } else { TRAFFIC_EVERY_NS };
         let mut metrics = Self {
             process,
             from_ns,
@@ -86,7 +92,7 @@ impl OfProcess {
             due_ns: from_ns,
             written_ns: now_ns,
             traffic_due_ns: 0,
-            period_ns: (1e9 / frequency(settings)) as u64,
+            period_ns,
             background_tid: None,
             read_in_background: 0,
             read_by_predecessors: 0,
@@ -95,7 +101,9 @@ impl OfProcess {
             cpus: Vec::new(),
             origins: [None; 4],
             has_own_peak: false,
+            gpus: OfGpus::new(process, from_ns, period_ns.max(shortest_ns)),
             latest: Vec::new(),
+            latest_time: 0,
             unwritten: Vec::new(),
         };
         // The background thread may get a CPU only after the program's first I/O.
@@ -110,9 +118,11 @@ impl OfProcess {
     pub(crate) fn tick(&mut self, now_ns: u64) -> Option<u64> {
         self.background_tid.get_or_insert_with(threads::own_tid);
         if now_ns >= self.until_ns || !self.process.takes_events() {
+            self.gpus.close();
             self.write();
             return None;
         }
+        let gpus_due_ns = self.collect_from_gpus(now_ns);
         if now_ns >= self.due_ns {
             let is_rate_given = self.process.session.settings.process_sampling_freq > 0.0;
             let with_traffic = is_rate_given || self.due_ns >= self.traffic_due_ns;
@@ -127,11 +137,29 @@ impl OfProcess {
                 self.write();
             }
         }
-        Some(self.due_ns.min(self.until_ns))
+        Some(self.due_ns.min(self.until_ns).min(gpus_due_ns))
+    }
+
+    /// Returns when to call it again.
+    fn collect_from_gpus(&mut self, now_ns: u64) -> u64 {
+        // Their metrics are numbered after the others, which the first reading describes.
+        if self.latest.is_empty() {
+            return u64::MAX;
+        }
+        let mut readings = Vec::new();
+        let due_ns = self.gpus.collect(now_ns, self.latest.len() as u32, &mut readings);
+        readings.into_iter().for_each(|reading| self.keep(reading));
+        due_ns
+    }
+
+    fn keep(&mut self, reading: Reading) {
+        self.latest_time = self.latest_time.max(reading.time);
+        self.unwritten.push(Reading { time: self.latest_time, ..reading });
     }
 
     /// Runs on a background thread that is about to end.
     pub(crate) fn leave_background(&mut self) {
+        self.gpus.close();
         let io = sources::read("/proc/thread-self/io");
         self.read_by_predecessors += number(&io, "rchar").map_or(0, |read| read + io.len() as u64);
         (self.background_tid, self.read_in_background) = (None, 0);
@@ -232,7 +260,8 @@ impl OfProcess {
                     .filter(|&value| latest.replace(value) != Some(value))
                     .map(|value| (index, value))
             });
-        self.unwritten.push(Reading { time, changes: changes.collect() });
+        let changes = changes.collect();
+        self.keep(Reading { time, changes });
     }
 
     fn memory_and_time(&mut self) -> [Option<u64>; 7] {
