@@ -74,6 +74,16 @@ impl Image {
         loaded.find(|header| self.range(header).contains(&address))
     }
 
+    /// Whether its file is called so, as `libnuma` is. A Python wheel adds a hash to its copy's name.
+    pub(crate) fn is_library(&self, name: &str) -> bool {
+        let file = self.name.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        let is_hashed = |rest: &[u8]| {
+            rest.len() > 8 && rest[0] == b'-' && rest[1..9].iter().all(u8::is_ascii_hexdigit)
+        };
+        file.strip_prefix(name.as_bytes())
+            .is_some_and(|rest| rest.starts_with(b".so") || is_hashed(rest))
+    }
+
     pub(crate) fn contains(&self, address: usize) -> bool {
         self.segment_at(address).is_some()
     }

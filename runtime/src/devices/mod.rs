@@ -5,6 +5,7 @@
 
 mod batch;
 mod clocks;
+pub(crate) mod opencl;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -20,6 +21,7 @@ use crate::{components, local, names, shelter};
 const BACK_ENDS: &[BackEnd] = &[
     // One line for each.
     crate::wrappers::roctx::BACK_END,
+    opencl::BACK_END,
 ];
 
 /// What a back end is told. It names those it needs, and takes the rest from [`BackEnd::IDLE`].

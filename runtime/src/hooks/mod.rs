@@ -21,7 +21,7 @@ use got::Hook;
 use crate::image::Image;
 use crate::session::{self, Session};
 use crate::shelter;
-use crate::wrappers::{kokkos, numa, openmp, pthread};
+use crate::wrappers::{kokkos, numa, openmp, pthread, vaapi};
 
 /// A hook whose replacement is these lines of assembly, in which `{original}` holds the original.
 macro_rules! assembled {
@@ -88,7 +88,9 @@ fn all(session: &Session, images: &[Image]) -> Vec<&'static Hook> {
     let lists = pthread::hooks(&session.settings).chain(sampling::hooks()).chain(others);
     let lists = lists.chain(openmp::hooks()).chain([kokkos::hooks(session)]);
     let lists = lists.chain([crate::wrappers::roctx::hooks(&session.settings)]);
-    lists.flatten().chain(numa::hooks(&session.settings, images)).collect()
+    let of_libraries = [numa::hooks, vaapi::hooks, crate::devices::opencl::hooks];
+    let of_libraries = of_libraries.into_iter().flat_map(|hooks| hooks(&session.settings, images));
+    lists.flatten().chain(of_libraries).collect()
 }
 
 /// How many images there were at the last patching, and how many had been unloaded by then.

@@ -1,4 +1,4 @@
-//! Wrappers for C functions that take at most six integers or pointers, and return one or nothing.
+//! Wrappers for C functions that take at most 14 integers or pointers, and return one or nothing.
 //!
 //! A cancellation or an exception may leave through a wrapper, so none has a destructor.
 
@@ -10,6 +10,9 @@ use rocprof_sys_recording::records::SiteKind;
 
 use crate::wrapped::Function;
 use crate::{names, probe};
+
+pub(crate) const MOST_ARGUMENTS: usize = 14;
+const IN_REGISTERS: usize = 6;
 
 /// Defines a list of hooks. Each passes its [`Wrapper`] and an array of its arguments to a function,
 /// and has the name of the original in a backtrace.
@@ -24,6 +27,7 @@ macro_rules! wrappers {
                 ),
                 original: std::sync::atomic::AtomicUsize::new(0),
             };
+            #[allow(non_snake_case)]
             unsafe extern "C-unwind" fn $name($($argument: usize),*) -> usize {
                 // SAFETY: a slot is patched only once the original is known, and these are its arguments.
                 unsafe { $how(&WRAPPER, [$($argument),*]) }
@@ -67,11 +71,19 @@ impl Wrapper {
 /// `function` is the address of one that takes these arguments.
 #[inline(always)]
 pub(crate) unsafe fn call<const COUNT: usize>(function: usize, arguments: [usize; COUNT]) -> usize {
-    type Callee = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> usize;
+    const { assert!(COUNT <= MOST_ARGUMENTS) };
     let at = |index: usize| if index < COUNT { arguments[index] } else { 0 };
-    // SAFETY: as the caller promises. A function may ignore the later arguments.
-    unsafe {
-        std::mem::transmute::<usize, Callee>(function)(at(0), at(1), at(2), at(3), at(4), at(5))
+    macro_rules! call_with {
+        ($($place:literal)*) => {{
+            type Callee = unsafe extern "C-unwind" fn($(call_with!(word $place)),*) -> usize;
+            // SAFETY: as the caller promises. A function may ignore the later arguments.
+            unsafe { std::mem::transmute::<usize, Callee>(function)($(at($place)),*) }
+        }};
+        (word $place:literal) => { usize };
+    }
+    match COUNT <= IN_REGISTERS {
+        true => call_with!(0 1 2 3 4 5),
+        false => call_with!(0 1 2 3 4 5 6 7 8 9 10 11 12 13),
     }
 }
 

@@ -1,7 +1,4 @@
 //! One call of MPI: its arguments by their places, counted from 0, and the call of the original.
-//!
-//! The wrappers reach the program's memory only through this file. They use a [`Pointer`] as the
-//! standard says that MPI itself will, or did.
 
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,6 +10,7 @@ use super::library::{Failure, Handle, Library, STATUS_ROOM, SUCCESS, Status};
 use super::stubs::Entry;
 use crate::mapping::{self, PAGE};
 use crate::wrapped::{self, Call};
+pub(super) use crate::wrappers::pointer::Pointer;
 use crate::{clock, own_stack, shelter, windows};
 
 const IN_REGISTERS: usize = 6;
@@ -51,49 +49,6 @@ fn stack_goes_on(page_end: u64) -> bool {
     let stack = own_stack::remembered();
     (stack.low + 1..stack.high).contains(&page_end)
         || shelter::run(|| mapping::is_readable(page_end)) == Some(true)
-}
-
-/// An argument that points to one or more items, or memory of the wrapper's own.
-#[derive(Clone, Copy)]
-pub(super) struct Pointer(usize);
-
-impl Pointer {
-    pub(super) fn to<T: ?Sized>(memory: &mut T) -> Self {
-        Self((&raw mut *memory).expose_provenance())
-    }
-
-    pub(super) fn address(self) -> usize {
-        self.0
-    }
-
-    pub(super) fn is_null(self) -> bool {
-        self.0 == 0
-    }
-
-    pub(super) fn past(self, bytes: usize) -> Self {
-        Self(self.0 + bytes)
-    }
-
-    #[inline(always)]
-    pub(super) fn read<T: Copy>(self, index: usize) -> T {
-        // SAFETY: see the top of the file. Fortran may pass an array that is not aligned for C.
-        unsafe { std::ptr::with_exposed_provenance::<T>(self.0).add(index).read_unaligned() }
-    }
-
-    /// Only for the wrapper's own memory. It is volatile so that a loop does not become a `memcpy`.
-    #[inline(always)]
-    pub(super) fn write<T: Copy>(self, index: usize, item: T) {
-        // SAFETY: the wrapper has made room for the item.
-        unsafe {
-            std::ptr::with_exposed_provenance_mut::<T>(self.0).add(index).write_volatile(item)
-        }
-    }
-
-    pub(super) fn text(self) -> String {
-        // SAFETY: MPI has accepted it as a string.
-        let text = unsafe { crate::names::c_text(std::ptr::with_exposed_provenance(self.0)) };
-        String::from_utf8_lossy(text.unwrap_or_default()).into_owned()
-    }
 }
 
 pub(super) struct Invocation {
@@ -210,7 +165,7 @@ impl Invocation {
     pub(super) fn statuses(&mut self, place: usize, spare: Pointer) -> Pointer {
         if self.word(place) == self.library.status_ignore {
             // SAFETY: the function has this argument, and its arguments are its own to change.
-            unsafe { self.arguments.at(place).write(spare.0) };
+            unsafe { self.arguments.at(place).write(spare.address()) };
         }
         self.pointer(place)
     }
@@ -233,7 +188,7 @@ impl Invocation {
 
     #[inline(always)]
     pub(super) fn pointer(&self, place: usize) -> Pointer {
-        Pointer(self.word(place))
+        Pointer::at(self.word(place))
     }
 
     #[inline(always)]
