@@ -12,6 +12,7 @@ type Exporter = fn(&Run, &mut Outputs) -> Result<(), Error>;
 const EXPORTERS: &[Exporter] = &[
     profile::export,
     profile::sampled::export,
+    profile::devices::export,
     samples::pprof::export,
     samples::folded::export,
     functions::export,

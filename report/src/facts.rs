@@ -1,5 +1,6 @@
 //! Whose a fact is, and the facts of a call as names and values.
 
+use rocprof_sys_recording::devices::Correlation;
 use rocprof_sys_recording::facts::{Access, CommunicatorId, Fact, UNKNOWN_COMMUNICATOR};
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::records::SiteKind;
@@ -8,6 +9,7 @@ use rocprof_sys_settings::Category;
 use rustc_hash::FxHashMap;
 
 use crate::communicators::Communicators;
+use crate::devices::shown_correlation;
 
 /// The messages of a call that are listed one by one. The others count only in its totals.
 const MOST_LISTED: usize = 8;
@@ -42,6 +44,9 @@ names! {
     Region = "region",
     TeamThread = "team_thread",
     Barrier = "barrier",
+    Launched = "corr_id",
+    Awaited = "awaited_corr_id",
+    Follows = "after_corr_id",
     // The ends of the names of the listed messages.
     ["", "_2", "_3", "_4", "_5", "_6", "_7", "_8"]
 }
@@ -104,7 +109,13 @@ impl Wrapped {
             Fact::Object { .. }
             | Fact::Failed { .. }
             | Fact::Member { .. }
-            | Fact::Barrier { .. } => true,
+            | Fact::Barrier { .. }
+            | Fact::Launched { .. }
+            | Fact::Awaited { .. }
+            | Fact::Follows { .. }
+            | Fact::AwaitedLane { .. }
+            | Fact::AwaitedDevice { .. }
+            | Fact::Exchanged { .. } => true,
             _ => is_mpi,
         })
     }
@@ -148,6 +159,12 @@ struct Sums {
     region: Option<u64>,
     team_thread: Option<u32>,
     barrier: Option<u32>,
+    /// The first of each.
+    launched: Option<Correlation>,
+    awaited: Option<Correlation>,
+    follows: Option<Correlation>,
+    /// The bytes that devices sent and received.
+    exchanged: Option<(u64, u64)>,
 }
 
 /// What one call did, in a size that does not grow with it.
@@ -196,7 +213,18 @@ impl CallFacts {
             Fact::Barrier { region, number } => {
                 (sums.region, sums.barrier) = (Some(region), Some(number));
             }
-            _ => {}
+            Fact::Launched { correlation } => _ = sums.launched.get_or_insert(correlation),
+            Fact::Awaited { correlation } => _ = sums.awaited.get_or_insert(correlation),
+            Fact::Follows { correlation } => _ = sums.follows.get_or_insert(correlation),
+            Fact::Exchanged { sent, received } => {
+                let sum = sums.exchanged.get_or_insert((0, 0));
+                *sum = (sum.0.saturating_add(sent), sum.1.saturating_add(received));
+            }
+            Fact::Posted { .. }
+            | Fact::Completed { .. }
+            | Fact::Polled { .. }
+            | Fact::AwaitedLane { .. }
+            | Fact::AwaitedDevice { .. } => {}
         }
     }
 
@@ -204,6 +232,11 @@ impl CallFacts {
         if self.listed.len() < MOST_LISTED {
             self.listed.push(transfer);
         }
+    }
+
+    /// The correlation of what the call gave to a device.
+    pub fn launched(&self) -> Option<Correlation> {
+        self.sums.launched.filter(|&correlation| correlation != 0)
     }
 
     pub fn bytes_received(&self) -> u64 {
@@ -244,7 +277,13 @@ impl CallFacts {
             single(Single::MessagesReceived, unless_zero(sums.messages_received));
             single(Single::BytesSent, unless_zero(sums.bytes_sent));
             single(Single::BytesReceived, unless_zero(sums.bytes_received));
+        } else if let Some((sent, received)) = sums.exchanged {
+            single(Single::BytesSent, unless_zero(sent));
+            single(Single::BytesReceived, unless_zero(received));
         }
+        single(Single::Launched, self.launched().map(shown_correlation));
+        single(Single::Awaited, sums.awaited.map(shown_correlation));
+        single(Single::Follows, sums.follows.map(shown_correlation));
         single(Single::Cancelled, unless_zero(sums.cancelled));
         single(Single::Region, sums.region);
         single(Single::TeamThread, sums.team_thread.map(u64::from));

@@ -28,6 +28,8 @@ pub struct Label {
     pub file: String,
     pub line: u32,
     pub is_loop: bool,
+    /// Whether it names a device, or what ran on one.
+    pub is_of_a_device: bool,
     /// When it was muted, and when it was recorded again.
     pub muted: Vec<(u64, Option<u64>)>,
 }

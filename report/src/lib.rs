@@ -9,6 +9,7 @@ mod annotations;
 mod command;
 mod communicators;
 mod coverage;
+mod devices;
 mod error;
 mod export;
 mod facts;

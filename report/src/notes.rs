@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rocprof_sys_recording::coverage;
+use rocprof_sys_recording::devices::Dropped;
 use rocprof_sys_recording::live::State;
 use rocprof_sys_recording::records::{Clock, EndCause, Note, SiteKind};
 use rocprof_sys_settings::Mode;
@@ -17,6 +18,7 @@ pub fn of(run: &Run) -> Vec<String> {
         gaps,
         unreadable,
         clock,
+        device_clock,
         nameless,
         muted,
         windows,
@@ -27,6 +29,7 @@ pub fn of(run: &Run) -> Vec<String> {
         no_counters,
     ];
     let mut notes: Vec<String> = kinds.iter().filter_map(|note| note(run)).collect();
+    notes.extend(dropped(run));
     notes.extend(run.labels.note.clone());
     notes.extend_from_slice(&run.samples.notes);
     for Note { text } in run.recording.records() {
@@ -41,7 +44,7 @@ pub fn of(run: &Run) -> Vec<String> {
 pub fn losses(run: &Run) -> Vec<String> {
     let lost_end = ending(run).filter(|_| run.state == State::TailMissing);
     let others = [damage, gaps, unreadable].into_iter().filter_map(|note| note(run));
-    lost_end.into_iter().chain(others).collect()
+    lost_end.into_iter().chain(others).chain(dropped(run)).collect()
 }
 
 fn ending(run: &Run) -> Option<String> {
@@ -96,6 +99,29 @@ fn clock(run: &Run) -> Option<String> {
         "The recording does not give the speed of its clock. Times take one tick as 1 ns, so only \
          their proportions are right."
             .to_owned()
+    })
+}
+
+fn dropped(run: &Run) -> impl Iterator<Item = String> {
+    let mut by_cause = BTreeMap::<_, u64>::new();
+    for Dropped { count, cause } in run.recording.records() {
+        let sum = by_cause.entry(cause).or_default();
+        *sum = sum.saturating_add(count);
+    }
+    by_cause.into_iter().map(|(cause, count)| {
+        let are = if count == 1 { "is" } else { "are" };
+        format!("{} of devices {are} missing, because {cause}.", counted(count, "activity"))
+    })
+}
+
+fn device_clock(run: &Run) -> Option<String> {
+    let count = run.devices.outside_the_run;
+    (count > 0).then(|| {
+        format!(
+            "A device's clock seems to be wrong: it puts {} before the start of the process or \
+             after its end.",
+            counted(count, "activity")
+        )
     })
 }
 

@@ -12,6 +12,7 @@ use rocprof_sys_settings::{Definition, OutputNames, Settings};
 use rustc_hash::FxHashSet;
 
 use crate::communicators::Communicators;
+use crate::devices::Devices;
 use crate::error::Error;
 use crate::facts::Wrapped;
 use crate::job::{Rank, Seat, Timeline};
@@ -94,6 +95,7 @@ pub struct Run {
     pub wrapped: Wrapped,
     pub communicators: Communicators,
     pub samples: Samples,
+    pub devices: Devices,
     /// Where each thread was, if the process was killed or still runs.
     pub stacks: Vec<Stack>,
     /// What a reader of any output must know.
@@ -142,6 +144,9 @@ impl Run {
             run.workers,
             &progress,
         );
+        let (devices, slices) = Devices::read(&run);
+        run.devices = devices;
+        run.census.merge(slices);
         if run.window.is_some() && run.bounds().0 > run.end_time() {
             let seconds = run.seconds_at(run.end_time());
             return Err(Error::WindowAfterTheEnd { recording: run.path, seconds });
@@ -178,6 +183,7 @@ impl Run {
             census: Census::default(),
             labels: Labels::default(),
             samples: Samples::default(),
+            devices: Devices::default(),
             stacks: Vec::new(),
             notes: Vec::new(),
         })
@@ -259,7 +265,7 @@ impl Run {
 
     /// When the process ended, or else when it was last seen.
     pub fn end_time(&self) -> u64 {
-        let end = self.recording.end().map_or(0, |end| end.time);
+        let end = self.recording.end().map_or(self.devices.last_time, |end| end.time);
         end.max(self.census.last_time).max(self.samples.last_time).max(self.start_time())
     }
 

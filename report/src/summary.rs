@@ -3,6 +3,7 @@
 use rocprof_sys_recording::live::State;
 use rocprof_sys_recording::records::Note;
 
+use crate::devices::{Amount, Devices};
 use crate::notes;
 use crate::outputs::Outputs;
 use crate::run::Run;
@@ -28,6 +29,7 @@ pub fn lines(run: &Run, outputs: &Outputs, speaks: bool) -> Vec<String> {
         lines.extend(whereabouts(run));
     }
     lines.extend(run.window.is_none().then(|| headline(run)));
+    lines.extend(run.window.is_none().then(|| devices(run)).flatten());
     lines.extend(outputs.pointers.iter().cloned());
     lines
 }
@@ -52,6 +54,21 @@ fn headline(run: &Run) -> String {
         }
         None => format!("{name}: last seen after {time}, {calls} on {threads}"),
     }
+}
+
+fn devices(run: &Run) -> Option<String> {
+    let Devices { kernels, transfers, .. } = &run.devices;
+    let time = |amount: &Amount| duration(run.timebase.duration_ns(amount.ticks));
+    let working = Some(run.devices.working() as u64).filter(|&count| count > 0)?;
+    Some(format!(
+        "on {}: {} in {}, {} of {} in {}",
+        counted(working, "device"),
+        counted(kernels.count, "kernel"),
+        time(kernels),
+        counted(transfers.count, "transfer"),
+        size(transfers.bytes),
+        time(transfers)
+    ))
 }
 
 /// The stack of each thread of a process that did not end, innermost call first.

@@ -28,7 +28,11 @@ pub fn counted(count: u64, noun: &str) -> String {
     for place in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(place, ',');
     }
-    format!("{digits} {noun}{}", if count == 1 { "" } else { "s" })
+    match noun.strip_suffix("ity") {
+        _ if count == 1 => format!("{digits} {noun}"),
+        Some(stem) => format!("{digits} {stem}ities"),
+        None => format!("{digits} {noun}s"),
+    }
 }
 
 /// Such as "1.50 ms".

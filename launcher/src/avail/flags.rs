@@ -58,7 +58,11 @@ fn definition() -> Command {
         switch("hw-counters", 'H', "List the hardware counters").alias("print-hw-counters"),
         switch("list-categories", None, "List the categories of events and of settings"),
         switch("list-keys", None, "List the placeholders of paths"),
-        switch("advanced", None, "Also the settings that are not needed or not supported yet"),
+        switch(
+            "advanced",
+            None,
+            "Also the lists of ROCm's operations, and what is not needed or not supported yet",
+        ),
         switch("description", 'd', "Add descriptions"),
         valued("generate-config", 'G', "FILE", "Write the current settings as a config file")
             .num_args(0..=1)

@@ -1,8 +1,8 @@
 //! The rows and columns of each list.
 
 use rocprof_sys_settings::{
-    Category, Component, Counter, Definition, PLACEHOLDERS, Process, Quantity, Settings, Support,
-    TABLE, expand,
+    Category, Component, Counter, Definition, Group, PLACEHOLDERS, Process, Quantity, Settings,
+    Support, TABLE, expand,
 };
 
 use super::flags::Options;
@@ -25,7 +25,8 @@ impl Listings<'_> {
         let shows_all = self.options.is_on("advanced") || self.selection.is_search();
         let is_chosen = |setting: &&Definition| {
             let works = setting.support == Support::Works;
-            (works || shows_all || self.settings.given_text(setting).is_some())
+            let is_usual = works && setting.group != Group::Operations;
+            (is_usual || shows_all || self.settings.given_text(setting).is_some())
                 && self.selection.takes(&setting.variable(), setting.group.name(), works)
         };
         let with_value = |setting: &'static Definition| {

@@ -18,11 +18,13 @@ use crate::labels::Label;
 pub const ANNOTATION_BYTES: usize = 100_000_000;
 const BYTES_TO_KEEP_A_TEXT: usize = 64;
 
-const PARADIGMS: [(u8, &str, u8); 4] = [
+const PARADIGMS: [(u8, &str, u8); 6] = [
     (paradigm::MPI, "MPI", paradigm_class::PROCESS),
     (paradigm::OPENMP, "OpenMP", paradigm_class::FORK_JOIN),
     (paradigm::PTHREAD, "Pthread", paradigm_class::CREATE_WAIT),
     (paradigm::KOKKOS, "Kokkos", paradigm_class::ACCELERATOR),
+    (paradigm::HIP, "HIP", paradigm_class::ACCELERATOR),
+    (paradigm::OPENCL, "OpenCL", paradigm_class::ACCELERATOR),
 ];
 
 /// In the order of the file, where each refers only to those before it.
@@ -235,13 +237,26 @@ impl Definitions {
         self.add(Table::Metrics, definition::METRIC_INSTANCE, fields)
     }
 
+    /// A counter of the device that `location` belongs to, which must ask only once.
+    pub fn device_metric(&mut self, name: &str, description: &str, location: u64) -> u32 {
+        let measure = Measure { name, description, unit: Unit::Count, is_level: true };
+        let member = self.metric_member(&measure, value_type::DOUBLE);
+        let fields = (1u8, member, metric::ASYNCHRONOUS, metric::OF_A_GPU);
+        let class = self.intern(Table::Metrics, definition::METRIC_CLASS, fields);
+        self.push(Table::Supplements, definition::METRIC_RECORDER, (class, location));
+        class
+    }
+
     fn metric_class(&mut self, measures: &[Measure], occurrence: u8, recorder: u8) -> u32 {
-        let members: Vec<_> = measures.iter().map(|measure| self.metric_member(measure)).collect();
+        let members: Vec<_> = measures
+            .iter()
+            .map(|measure| self.metric_member(measure, value_type::UNSIGNED))
+            .collect();
         let fields = (members.len() as u8, Each(members.iter().copied()), occurrence, recorder);
         self.intern(Table::Metrics, definition::METRIC_CLASS, fields)
     }
 
-    fn metric_member(&mut self, measure: &Measure) -> u32 {
+    fn metric_member(&mut self, measure: &Measure, value_type: u8) -> u32 {
         let (unit, exponent) = match measure.unit {
             Unit::Count => ("#", 0i64),
             Unit::Nanoseconds => ("s", -9),
@@ -254,7 +269,7 @@ impl Definitions {
         let mode = if measure.is_level { metric::AT_THIS_POINT } else { metric::SINCE_THE_START };
         let names = (self.string(measure.name), self.string(measure.description));
         let scale = (metric::DECIMAL, exponent, self.string(unit));
-        let fields = (names, metric::OTHER_TYPE, mode, value_type::UNSIGNED, scale);
+        let fields = (names, metric::OTHER_TYPE, mode, value_type, scale);
         self.intern(Table::MetricMembers, definition::METRIC_MEMBER, fields)
     }
 

@@ -1,14 +1,14 @@
 //! One OTF2 archive for a job, with its forked children.
 //!
 //! The events are streamed, a file for each thread. Only the definitions are held in memory, and are
-//! written last. Another kind of location, such as a GPU's queue, needs a [`Group`] after the last
-//! process, and a file from [`Archive::begin_location`].
+//! written last.
 
 mod anchor;
 mod attributes;
 mod chunks;
 mod communicators;
 mod definitions;
+mod devices;
 mod family;
 mod folder;
 mod lookahead;
@@ -198,12 +198,14 @@ impl<'a> Archive<'a> {
             name: format!("MPI Rank {rank} (not recorded)"),
             host: "unknown".into(),
             creator: None,
+            is_accelerator: false,
             locations: vec![Location { id, name: "Master thread".into(), events }],
         })
     }
 
     fn define_groups(&self, written: &[(u32, Written)]) -> io::Result<()> {
         let count = written.last().map_or(0, |(group, _)| group + 1).max(self.ranks);
+        let accelerators = written.iter().flat_map(|(_, process)| &process.accelerators);
         let mut written = written.iter().peekable();
         for number in 0..count {
             match written.next_if(|(group, _)| *group == number) {
@@ -211,6 +213,7 @@ impl<'a> Archive<'a> {
                 None => self.missing_rank(number)?.define(&mut locked(&self.definitions)),
             }
         }
+        accelerators.for_each(|group| group.define(&mut locked(&self.definitions)));
         Ok(())
     }
 

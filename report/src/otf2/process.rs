@@ -18,7 +18,8 @@ use super::schema::{event, paradigm, role};
 use super::system::{Group, Location, Recorded, location_of};
 use super::teams::Teams;
 use super::thread::Thread;
-use super::{Archive, locked, roles};
+use super::{Archive, devices, locked, roles};
+use crate::devices::note_on_crowding;
 use crate::job::Rank;
 use crate::labels::named;
 use crate::parallel;
@@ -56,6 +57,7 @@ pub struct Process<'a> {
 /// What there is to say of a process once it is written.
 pub struct Written {
     pub group: Group,
+    pub accelerators: Vec<Group>,
     pub end: u64,
     pub bytes: u64,
     pub notes: Vec<String>,
@@ -151,11 +153,17 @@ impl<'a> Process<'a> {
         let threads = threads.into_iter().collect::<io::Result<Vec<_>>>()?;
 
         let undefined = threads.iter().map(|thread| thread.undefined).sum();
-        let notes = self.notes(undefined);
+        let accelerators = devices::write(self, span.0)?;
+        let mut notes = self.notes(undefined);
+        notes.extend(note_on_crowding("The OTF2 archive", accelerators.crowded));
         self.mark(&notes, span);
         Ok(Written {
-            end: threads.iter().map(|thread| thread.end).fold(span.1, u64::max),
-            bytes: threads.iter().map(|thread| thread.bytes).sum(),
+            end: threads
+                .iter()
+                .map(|thread| thread.end)
+                .fold(span.1.max(accelerators.end), u64::max),
+            bytes: threads.iter().map(|thread| thread.bytes).sum::<u64>() + accelerators.bytes,
+            accelerators: accelerators.groups,
             notes,
             has_all_messages: self.forked.is_some()
                 || undefined == 0
@@ -166,6 +174,7 @@ impl<'a> Process<'a> {
                 name: self.name(),
                 host: recording.process().host.clone(),
                 creator: self.forked.map(|(parent, _)| parent),
+                is_accelerator: false,
                 locations: threads.into_iter().map(|thread| thread.location).collect(),
             },
         })
@@ -211,7 +220,7 @@ impl<'a> Process<'a> {
         events.add(start, event::PROGRAM_BEGIN, fields);
     }
 
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         let process = self.run.recording.process();
         match process.rank {
             Some(rank) if self.group < self.archive.ranks => format!("MPI Rank {rank}"),

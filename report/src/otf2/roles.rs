@@ -53,9 +53,19 @@ pub fn paradigm_and_role(kind: SiteKind, category: &str, name: &str) -> (u8, u8)
         }
         (SiteKind::Wrapped, "kokkos") => (paradigm::KOKKOS, role::FUNCTION),
         (SiteKind::Wrapped, "pthread") => (paradigm::PTHREAD, of_function(name)),
-        (SiteKind::Wrapped, _) => (paradigm::NONE, of_function(name)),
+        (SiteKind::Wrapped, _) => (paradigm_of_library(category), of_function(name)),
         (_, "kokkos") => (paradigm::KOKKOS, role::CODE),
         _ => (paradigm::USER, role::CODE),
+    }
+}
+
+/// That of a device's library, for its calls and for what they launch.
+pub fn paradigm_of_library(category: &str) -> u8 {
+    match category.split('_').next() {
+        _ if category == "rocm_marker_api" => paradigm::USER,
+        Some("rocm") => paradigm::HIP,
+        Some("opencl") => paradigm::OPENCL,
+        _ => paradigm::NONE,
     }
 }
 

@@ -30,7 +30,8 @@ numbers! {
     value_type: u8 { UNSIGNED = 4, SIGNED = 8, DOUBLE = 10, STRING = 11 }
     measurement: u8 { ON = 1, OFF = 2 }
     paradigm: u8 {
-        USER = 1, COMPILER = 2, OPENMP = 3, MPI = 4, MEASUREMENT = 6, PTHREAD = 7, NONE = 22, KOKKOS = 24,
+        USER = 1, COMPILER = 2, OPENMP = 3, MPI = 4, MEASUREMENT = 6, PTHREAD = 7, OPENCL = 19, NONE = 22,
+        HIP = 23, KOKKOS = 24,
     }
     paradigm_class: u8 { PROCESS = 0, FORK_JOIN = 1, CREATE_WAIT = 2, ACCELERATOR = 3 }
     role: u8 {
@@ -43,10 +44,8 @@ numbers! {
         FILE_METADATA = 38,
     }
     domain: u8 { MACHINE = 0, SHARED_MEMORY = 1 }
-    /// An accelerator is 2, and names the process that made it.
-    location_group: u8 { PROCESS = 1 }
-    /// An accelerator's queue is 2.
-    location: u8 { THREAD = 1 }
+    location_group: u8 { PROCESS = 1, ACCELERATOR = 2 }
+    location: u8 { THREAD = 1, ACCELERATOR_STREAM = 2 }
     group: u8 { COMM_LOCATIONS = 4, COMM_GROUP = 5, COMM_SELF = 6 }
     collective: u8 {
         BARRIER = 0, BROADCAST = 1, GATHER = 2, GATHERV = 3, SCATTER = 4, SCATTERV = 5,
@@ -58,7 +57,7 @@ numbers! {
     io_flag: u32 { PRE_CREATED = 1, COLLECTIVE_OPERATION = 2 }
     metric: u8 {
         OTHER_TYPE = 0, DECIMAL = 1, SINCE_THE_START = 0, AT_THIS_POINT = 0x11,
-        SYNCHRONOUS = 1, ASYNCHRONOUS = 2, ABSTRACT = 1, OF_A_CPU = 2, GROUP_SCOPE = 1,
+        SYNCHRONOUS = 1, ASYNCHRONOUS = 2, ABSTRACT = 1, OF_A_CPU = 2, OF_A_GPU = 3, GROUP_SCOPE = 1,
     }
     marker: u8 { DEFINITION = 5, MARKER = 6, GLOBAL = 0, OF_A_LOCATION = 1, OF_A_GROUP = 2 }
     severity: u8 { NONE = 0, LOW = 1, MEDIUM = 2, HIGH = 3 }

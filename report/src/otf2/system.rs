@@ -27,6 +27,8 @@ pub struct Group {
     pub name: String,
     pub host: String,
     pub creator: Option<u32>,
+    /// Whether it is a device of its creator.
+    pub is_accelerator: bool,
     pub locations: Vec<Location>,
 }
 
@@ -62,10 +64,14 @@ impl Group {
     /// It comes after all groups with lower numbers.
     pub fn define(&self, definitions: &mut Definitions) {
         let (name, host) = (definitions.string(&self.name), definitions.host(&self.host));
-        let fields = (name, location_group::PROCESS, host, self.creator.unwrap_or(NONE));
+        let (kind, of_locations) = match self.is_accelerator {
+            true => (location_group::ACCELERATOR, location::ACCELERATOR_STREAM),
+            false => (location_group::PROCESS, location::THREAD),
+        };
+        let fields = (name, kind, host, self.creator.unwrap_or(NONE));
         let group = definitions.add(Table::LocationGroups, definition::LOCATION_GROUP, fields);
         for Location { id, name, events } in &self.locations {
-            let fields = (*id, definitions.string(name), location::THREAD, *events, group);
+            let fields = (*id, definitions.string(name), of_locations, *events, group);
             definitions.push(Table::Locations, definition::LOCATION, fields);
         }
     }

@@ -1,8 +1,10 @@
-//! A counter track for each metric of the process, for each value of a thread's samples, and for the
-//! bytes and the empty polls of MPI.
+//! A counter track for each metric of the process, for each value of a thread's samples, for each counter
+//! of a device, for the bytes of MPI and RCCL, and for empty polls.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use rocprof_sys_recording::devices::Work;
 use rocprof_sys_recording::metrics::{
     Metric, NOT_READ, ProcessMetric, Reading, ThreadMetrics, Unit,
 };
@@ -46,7 +48,7 @@ fn write_tracks(run: &Run, stride: u64, sink: &mut impl Write) -> io::Result<u64
     for Reading { time, changes } in recording.records() {
         for (index, value) in changes {
             if let Some(Some(track)) = tracks.get_mut(index as usize) {
-                writer.add(track, time, value);
+                writer.add(track, time, value as f64);
             }
         }
     }
@@ -59,7 +61,7 @@ fn write_tracks(run: &Run, stride: u64, sink: &mut impl Write) -> io::Result<u64
         recording.replay_samples(thread, |sample| {
             for (track, &value) in tracks.iter_mut().zip(sample.values) {
                 if let Some(track) = track.as_mut().filter(|_| value != NOT_READ) {
-                    writer.add(track, sample.time, value);
+                    writer.add(track, sample.time, value as f64);
                 }
             }
         });
@@ -71,8 +73,11 @@ fn write_tracks(run: &Run, stride: u64, sink: &mut impl Write) -> io::Result<u64
     for (&site, level) in &run.census.levels {
         let name = recording.site(site).map(|site| site.name.clone()).unwrap_or_default();
         let mut track = Track::named(run, name, ("bytes", 1.0));
-        level.points().for_each(|(time, amount)| writer.add(&mut track, time, amount));
+        level.points().for_each(|(time, amount)| writer.add(&mut track, time, amount as f64));
         writer.finish(&mut track);
+    }
+    if !run.devices.counters.is_empty() {
+        writer.add_device_counters();
     }
     writer.drain();
     writer.written
@@ -84,10 +89,10 @@ struct Track {
     uuid: u64,
     /// Its name, and how many of the recorded unit make one.
     unit: (&'static str, f64),
-    value: Option<u64>,
+    value: Option<f64>,
     changes: u64,
     /// The latest time and value, if they are not in the trace.
-    unwritten: Option<(u64, u64)>,
+    unwritten: Option<(u64, f64)>,
 }
 
 impl Track {
@@ -137,16 +142,39 @@ impl<W: Write> Writer<'_, W> {
             _ if !run.settings.records(Category::COMM_DATA) => return,
             Counted::BytesSent => ("MPI Comm Send".into(), "bytes"),
             Counted::BytesReceived => ("MPI Comm Recv".into(), "bytes"),
+            Counted::DeviceBytesSent => ("RCCL Comm Send".into(), "bytes"),
+            Counted::DeviceBytesReceived => ("RCCL Comm Recv".into(), "bytes"),
         };
         let (mut track, mut sum) = (Track::named(run, name, (unit, 1.0)), 0u64);
         for &(time, amount) in total.steps().iter().filter(|step| (from..=to).contains(&step.0)) {
             sum = sum.saturating_add(amount);
-            self.add(&mut track, time, sum);
+            self.add(&mut track, time, sum as f64);
         }
         self.finish(&mut track);
     }
 
-    fn add(&mut self, track: &mut Track, time: u64, value: u64) {
+    /// Each has the value of a dispatch from its start, and is 0 while none runs.
+    fn add_device_counters(&mut self) {
+        let (run, mut tracks) = (self.run, BTreeMap::new());
+        for activity in run.devices.in_order() {
+            let Work::Counter { counter, value, .. } = activity.work else { continue };
+            let (track, last_end) = tracks.entry(counter).or_insert_with(|| {
+                (Track::named(run, run.devices.catalog.counter_name(counter), ("count", 1.0)), None)
+            });
+            let (start, end) = run.devices.span(&activity);
+            if let Some(idle) = last_end.filter(|&idle| idle < start) {
+                self.add(track, idle, 0.0);
+            }
+            self.add(track, start, value);
+            *last_end = Some(end).max(*last_end);
+        }
+        for (mut track, last_end) in tracks.into_values() {
+            last_end.into_iter().for_each(|idle| self.add(&mut track, idle, 0.0));
+            self.finish(&mut track);
+        }
+    }
+
+    fn add(&mut self, track: &mut Track, time: u64, value: f64) {
         let (from, to) = self.bounds;
         if time < from {
             // A window begins with the value from before it.
@@ -184,7 +212,7 @@ impl<W: Write> Writer<'_, W> {
             message.number(packet::TIMESTAMP, run.timeline.ns(time));
             message.nested(packet::TRACK_EVENT, |message| {
                 message.number(event::TYPE, counter::EVENT_TYPE).number(event::TRACK_UUID, uuid);
-                message.double(counter::DOUBLE_VALUE, value as f64 / size);
+                message.double(counter::DOUBLE_VALUE, value / size);
             });
         });
         if self.out.len() >= BUFFER_BYTES {

@@ -100,10 +100,7 @@ impl Merge<'_> {
             )
         })?;
 
-        let dropped = dropped.into_iter().fold(Dropped::default(), |sum, it| Dropped {
-            short: sum.short + it.short,
-            deep: sum.deep + it.deep,
-        });
+        let dropped = dropped.into_iter().fold(Dropped::default(), |sum, it| sum + it);
         let notes = self.notes(shortest, dropped, &candidates, arrows);
         let run = self.job.read(first).map_err(io::Error::other)?;
         let mut tail = Vec::new();
@@ -140,9 +137,12 @@ impl Merge<'_> {
         }
         let sizes = run.census.slices().chain(names.slices());
         let scale = self.scale(rank);
+        let of_devices =
+            run.devices.labels.all().iter().map(|it| it.text.len() as u64 + NAME_FRAMING);
         Ok(Survey {
             sizes: sizes.map(|(ticks, bytes)| ((ticks as f64 * scale) as u64, bytes)).collect(),
-            fixed_bytes: THREAD_BYTES * run.recording.threads().count() as u64,
+            fixed_bytes: THREAD_BYTES * run.recording.threads().count() as u64
+                + of_devices.sum::<u64>(),
         })
     }
 
@@ -250,7 +250,7 @@ impl Merge<'_> {
                 counted(all.unmatched, "send")
             ));
         }
-        notes.extend(super::note_on_depth(dropped));
+        notes.extend(super::notes_on_room(dropped));
         notes
     }
 }

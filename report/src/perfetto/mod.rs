@@ -1,6 +1,7 @@
 //! The trace, in Perfetto's protobuf format. It is streamed, so memory does not grow with it.
 
 mod counters;
+mod devices;
 pub mod merged;
 mod packets;
 pub mod protobuf;
@@ -19,6 +20,7 @@ use rocprof_sys_settings::Settings;
 use self::packets::{ArrowEnd, Packets};
 use self::sieve::Sieved;
 use self::slices::{DEEPEST_SLICE, Dropped, Slices};
+use crate::devices::note_on_crowding;
 use crate::error::Error;
 use crate::outputs::{Format, Outputs, Sink, with_window};
 use crate::parallel;
@@ -81,8 +83,8 @@ fn budget_bytes(settings: &Settings) -> u64 {
 /// The ticks that a slice must last for the trace to stay within its budget.
 fn shortest_slice(run: &Run, bytes_written: u64) -> u64 {
     let budget = budget_bytes(&run.settings);
-    let names: u64 =
-        run.labels.all().iter().map(|label| label.text.len() as u64 + NAME_FRAMING).sum();
+    let labels = run.labels.all().iter().chain(run.devices.labels.all());
+    let names: u64 = labels.map(|label| label.text.len() as u64 + NAME_FRAMING).sum();
     let fixed = bytes_written + names + THREAD_BYTES * run.recording.threads().count() as u64;
     if budget == 0 {
         0
@@ -129,7 +131,9 @@ fn write_threads(
         }
     }
     slices.end_thread(time);
-    slices.packets.finish().map(|()| slices.dropped)
+    let dropped = slices.dropped;
+    slices.packets.finish()?;
+    Ok(dropped + devices::write(run, shortest, sink)?)
 }
 
 fn notes(run: &Run, shortest: u64, dropped: Dropped) -> Vec<String> {
@@ -145,16 +149,17 @@ fn notes(run: &Run, shortest: u64, dropped: Dropped) -> Vec<String> {
             run.path.display()
         ));
     }
-    notes.extend(note_on_depth(dropped));
+    notes.extend(notes_on_room(dropped));
     notes
 }
 
-fn note_on_depth(dropped: Dropped) -> Option<String> {
-    (dropped.deep > 0).then(|| {
+fn notes_on_room(dropped: Dropped) -> impl Iterator<Item = String> {
+    let depth = (dropped.deep > 0).then(|| {
         format!(
             "Perfetto nests no deeper than 512 levels, so the trace folds {} into the slices at \
              level {DEEPEST_SLICE}. The profile is not affected.",
             counted(dropped.deep, "deeper call")
         )
-    })
+    });
+    depth.into_iter().chain(note_on_crowding("The trace", dropped.crowded))
 }

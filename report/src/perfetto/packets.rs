@@ -81,7 +81,7 @@ impl<'a> Packets<'a> {
             begins: FxHashMap::default(),
             names: FxHashMap::default(),
             categories: Vec::new(),
-            facts: facts::State::default(),
+            facts: facts::State::new(tracks::process_uuid(run)),
         }
     }
 
@@ -248,6 +248,18 @@ impl<'a> Packets<'a> {
     }
 }
 
+/// Gives an annotation its value.
+#[inline]
+pub fn put_value(message: &mut Message, value: Value<'_>) {
+    match value {
+        Value::Unsigned(number) => message.number(annotation::UNSIGNED, number),
+        Value::Signed(number) => message.number(annotation::SIGNED, number as u64),
+        Value::Float(number) => message.double(annotation::DOUBLE, number),
+        Value::Pointer(address) => message.number(annotation::POINTER, address),
+        Value::Text(text) => message.text(annotation::STRING, &String::from_utf8_lossy(text)),
+    };
+}
+
 fn annotate(message: &mut Message, annotations: &[Annotation]) {
     let mut uses = FxHashMap::default();
     for Annotation { name, value } in annotations {
@@ -257,16 +269,7 @@ fn annotate(message: &mut Message, annotations: &[Annotation]) {
             count => format!("{name}_{count}").into(),
         };
         message.nested(event::ANNOTATION, |message| {
-            message.text(annotation::NAME, &name);
-            match value.value() {
-                Value::Unsigned(number) => message.number(annotation::UNSIGNED, number),
-                Value::Signed(number) => message.number(annotation::SIGNED, number as u64),
-                Value::Float(number) => message.double(annotation::DOUBLE, number),
-                Value::Pointer(address) => message.number(annotation::POINTER, address),
-                Value::Text(text) => {
-                    message.text(annotation::STRING, &String::from_utf8_lossy(text))
-                }
-            };
+            put_value(message.text(annotation::NAME, &name), value.value());
         });
     }
 }

@@ -29,6 +29,17 @@ struct Call {
 pub struct Dropped {
     pub short: u64,
     pub deep: u64,
+    /// Activities of devices that overlap too many others.
+    pub crowded: u64,
+}
+
+impl std::ops::Add for Dropped {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let (short, deep) = (self.short + other.short, self.deep + other.deep);
+        Self { short, deep, crowded: self.crowded + other.crowded }
+    }
 }
 
 pub struct Slices<'a> {
@@ -219,7 +230,9 @@ impl Observer for Slices<'_> {
     #[inline]
     fn fact(&mut self, fact: Fact) {
         let is_owner = |call: &Call| self.run.wrapped.owns(call.site, &fact);
-        if self.run.settings.perfetto_annotations && self.open.last().is_some_and(is_owner) {
+        let is_shown =
+            self.run.settings.perfetto_annotations || matches!(fact, Fact::Launched { .. });
+        if is_shown && self.open.last().is_some_and(is_owner) {
             self.facts.of(self.open.len()).add(fact);
         }
     }

@@ -50,6 +50,11 @@ impl Measured {
         all
     }
 
+    /// The time of the devices, whose tree is theirs.
+    pub fn of_devices() -> Self {
+        Self { subject: super::devices::TIME, component: Component::WallClock, keys: Vec::new() }
+    }
+
     /// None if its tree is the run's own.
     pub fn fold(&self, run: &Run) -> Option<Tree> {
         (!self.keys.is_empty())

@@ -1,5 +1,6 @@
 //! The profile: a text table and a JSON file for each component, in timemory's layout.
 
+pub mod devices;
 pub mod job;
 mod json;
 mod measured;

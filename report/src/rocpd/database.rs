@@ -3,21 +3,26 @@
 use std::collections::BTreeMap;
 
 use rocprof_sys_recording::Value;
+use rocprof_sys_recording::devices::{Correlation, DeviceCounter};
 use rocprof_sys_recording::metrics::Unit;
 use rocprof_sys_recording::records::Thread;
 use rusqlite::{Connection, Result};
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
+use super::descriptions::agent;
 use super::schema;
 use super::table::{Cell, Table};
+use crate::devices::shown_correlation;
 use crate::labels::hash_of;
 use crate::run::Run;
 
 /// The JSON of a column that has nothing to say.
 pub const NOTHING: Cell = Cell::Fixed("{}");
-/// The id of the one agent, which stands for the host's CPUs.
-const CPU: u64 = 1;
+/// The id of the agent that stands for the host's CPUs.
+pub const CPU: u64 = 1;
+/// With the kernel's id, in place of the index of a thread that launched work and recorded nothing.
+pub const UNRECORDED_THREADS: u32 = 1 << 31;
 
 /// What regions, samples and counter values have in common.
 pub struct Event {
@@ -26,13 +31,21 @@ pub struct Event {
     pub stack_id: u64,
     /// That of the region around it, or 0.
     pub parent: u64,
+    pub correlation: Correlation,
     pub call_stack: Cell,
     pub line_info: Cell,
 }
 
 impl Event {
     pub fn of(category: u64) -> Self {
-        Self { category, stack_id: 0, parent: 0, call_stack: NOTHING, line_info: NOTHING }
+        Self {
+            category,
+            stack_id: 0,
+            parent: 0,
+            correlation: 0,
+            call_stack: NOTHING,
+            line_info: NOTHING,
+        }
     }
 }
 
@@ -48,7 +61,7 @@ pub struct Database<'a> {
     connection: &'a Connection,
     guid: String,
     /// The ids of the node and the process, which most tables repeat.
-    owner: [(&'static str, u64); 2],
+    pub owner: [(&'static str, u64); 2],
     strings: Table<'a>,
     string_ids: FxHashMap<String, u64>,
     tracks: Table<'a>,
@@ -78,19 +91,18 @@ impl<'a> Database<'a> {
         let table = |name, columns, constants: &[_]| {
             Table::new(connection, &format!("rocpd_{name}_{guid}"), columns, constants)
         };
-        let of_counters = [("agent_id", CPU), ("is_constant", 0), ("is_derived", 0)];
         Ok(Self {
             strings: table("string", "string", &[]),
             tracks: table("track", "tid name_id", &owner),
             counters: table(
                 "info_pmc",
-                "target_arch name symbol description units value_type",
-                &[&owner[..], &of_counters].concat(),
+                "target_arch name symbol description units value_type agent_id block expression is_derived",
+                &[&owner[..], &[("is_constant", 0)]].concat(),
             ),
             events: table(
                 "event",
-                "category_id stack_id parent_stack_id call_stack line_info",
-                &[("correlation_id", 0)],
+                "category_id stack_id parent_stack_id correlation_id call_stack line_info",
+                &[],
             ),
             arguments: table("arg", "event_id position type name value", &[]),
             regions: table("region", "tid start end name_id event_id", &owner),
@@ -132,9 +144,26 @@ impl<'a> Database<'a> {
             };
             let [own, symbol, description] = [(); 3].map(|()| name.to_owned().into());
             let row = ["CPU".into(), own, symbol, description, units.into(), value_type.into()];
-            let id = self.counters.add(row);
+            let of_the_host = [agent(None), Cell::Null, Cell::Null, 0u32.into()];
+            let id = self.counters.add_cells(row.into_iter().chain(of_the_host));
             *self.counter_ids.entry(name.into()).or_insert(id)
         })
+    }
+
+    /// Each call adds one.
+    pub fn device_counter(&mut self, it: &DeviceCounter) -> u64 {
+        let [name, symbol, description, block, expression] =
+            [&it.name, &it.name, &it.description, &it.block, &it.expression]
+                .map(|text| text.clone().into());
+        let row = ["GPU".into(), name, symbol, description, "".into(), "ABS".into()];
+        let is_derived = u32::from(!it.expression.is_empty()).into();
+        let of_the_device = [agent(Some(it.device)), block, expression, is_derived];
+        self.counters.add_cells(row.into_iter().chain(of_the_device))
+    }
+
+    /// A table whose rows name the node and the process. The caller finishes it.
+    pub fn table(&self, name: &str, columns: &str) -> Table<'a> {
+        Table::new(self.connection, &format!("rocpd_{name}_{}", self.guid), columns, &self.owner)
     }
 
     /// Times are ticks. Gives the id of the event, as [`Self::sample`] does.
@@ -189,19 +218,21 @@ impl<'a> Database<'a> {
     }
 
     #[inline]
-    fn event(&mut self, thread: u32, start: u64, end: u64, event: Event) -> u64 {
+    pub fn event(&mut self, thread: u32, start: u64, end: u64, event: Event) -> u64 {
         let life = self.lives.entry(thread).or_insert((start, end));
         *life = (life.0.min(start), life.1.max(end));
-        let Event { category, stack_id, parent, call_stack, line_info } = event;
-        self.events.add([category.into(), stack_id.into(), parent.into(), call_stack, line_info])
+        let Event { category, stack_id, parent, correlation, call_stack, line_info } = event;
+        let [category, stack_id, parent, correlation] =
+            [category, stack_id, parent, shown_correlation(correlation)].map(Cell::from);
+        self.events.add([category, stack_id, parent, correlation, call_stack, line_info])
     }
 
     #[inline]
-    fn ns(&self, ticks: u64) -> Cell {
+    pub fn ns(&self, ticks: u64) -> Cell {
         self.run.timebase.monotonic_ns(ticks).into()
     }
 
-    fn insert<const WIDTH: usize>(
+    pub fn insert<const WIDTH: usize>(
         &self,
         name: &str,
         columns: &str,
@@ -262,8 +293,9 @@ impl<'a> Database<'a> {
 
         let threads = self.lives.iter().map(|(&index, &(start, end))| {
             // The counters of the process are the main thread's, which may have no event.
-            let unknown =
-                Thread { tid: if index == 0 { process.pid } else { 0 }, ..Thread::default() };
+            let tid =
+                if index == 0 { process.pid } else { index.saturating_sub(UNRECORDED_THREADS) };
+            let unknown = Thread { tid, ..Thread::default() };
             let Thread { tid, name, .. } = run.recording.thread(index).cloned().unwrap_or(unknown);
             [index.into(), tid.into(), name.into(), self.ns(start), self.ns(end)]
         });

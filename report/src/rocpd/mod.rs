@@ -3,6 +3,8 @@
 //! Rows are only appended, so memory does not grow with them.
 
 mod database;
+mod descriptions;
+mod devices;
 mod regions;
 mod samples;
 mod schema;
@@ -46,10 +48,11 @@ fn fill(run: &Run, path: &Path) -> rusqlite::Result<()> {
     connection.execute_batch(PRAGMAS)?;
     connection.execute_batch("BEGIN")?;
     let mut database = Database::create(run, &connection)?;
-    regions::write(run, &mut database);
+    let launches = regions::write(run, &mut database);
     samples::write_stacks(run, &mut database);
     samples::write_counters(run, &mut database);
-    database.finish()?;
+    let of_devices = devices::write(run, &mut database, launches);
+    database.finish().and(of_devices)?;
     connection.execute_batch("COMMIT")?;
     connection.close().map_err(|(_, error)| error)
 }

@@ -1,5 +1,6 @@
 //! A region for each call, with its arguments and the changes of its components.
 
+use rocprof_sys_recording::devices::Correlation;
 use rocprof_sys_recording::facts::Fact;
 use rocprof_sys_recording::metrics::Unit;
 use rocprof_sys_recording::probe::SiteId;
@@ -14,7 +15,8 @@ use crate::annotations::{Annotated, component_named, ending};
 use crate::facts::CallFacts;
 use crate::run::Run;
 
-pub fn write(run: &Run, database: &mut Database<'_>) {
+/// Gives the correlations of the calls that have one, each with the `stack_id` of its region.
+pub fn write(run: &Run, database: &mut Database<'_>) -> Vec<(Correlation, u64)> {
     let progress = run.progress("writing the database");
     let mut regions = Regions::new(run, database);
     for stretches in run.stretches.chunk_by(|a, b| a.0 == b.0) {
@@ -22,12 +24,13 @@ pub fn write(run: &Run, database: &mut Database<'_>) {
         for (_, stretch) in stretches {
             regions.now = run.recording.replay_stretch(stretch, &mut regions);
             if regions.database.has_failed() {
-                return;
+                return Vec::new();
             }
             progress.advance();
         }
         regions.end_thread();
     }
+    regions.launches
 }
 
 /// What the rows of one site share.
@@ -65,6 +68,7 @@ struct Regions<'a, 'b> {
     /// Whether the last event was the start of a call.
     has_just_entered: bool,
     latest_readings: FxHashMap<SiteId, i64>,
+    launches: Vec<(Correlation, u64)>,
 }
 
 impl<'a, 'b> Regions<'a, 'b> {
@@ -82,6 +86,7 @@ impl<'a, 'b> Regions<'a, 'b> {
             known: 0,
             has_just_entered: false,
             latest_readings: FxHashMap::default(),
+            launches: Vec::new(),
         }
     }
 
@@ -117,8 +122,16 @@ impl<'a, 'b> Regions<'a, 'b> {
     fn write_call(&mut self, call: Call, end: u64, how: Exit) {
         let (Call { stack_id, parent, start, .. }, (from, to)) = (&call, self.bounds);
         let Named { name, category, line_info } = self.named(call.site);
-        let event =
-            Event { stack_id: *stack_id, parent: *parent, line_info, ..Event::of(category) };
+        let launched = call.facts.as_ref().and_then(|facts| facts.launched());
+        self.launches.extend(launched.map(|correlation| (correlation, *stack_id)));
+        let correlation = launched.unwrap_or(0);
+        let event = Event {
+            stack_id: *stack_id,
+            parent: *parent,
+            correlation,
+            line_info,
+            ..Event::of(category)
+        };
         let event = self.database.region(self.thread, name, from.max(*start), to.min(end), event);
         if let Some(facts) = &call.facts {
             facts.values(&self.run.communicators, |name, value| {

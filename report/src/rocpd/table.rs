@@ -10,10 +10,18 @@ const ROWS_AT_ONCE: usize = 64;
 
 #[derive(Clone)]
 pub enum Cell {
+    Null,
     Integer(i64),
     Real(f64),
     Fixed(&'static str),
     Text(Rc<str>),
+}
+
+impl Cell {
+    /// For an address or a hash, all of whose bits count.
+    pub fn bits(number: u64) -> Self {
+        Self::Integer(number.cast_signed())
+    }
 }
 
 impl From<u64> for Cell {
@@ -44,6 +52,7 @@ impl From<String> for Cell {
 impl ToSql for Cell {
     fn to_sql(&self, place: Assign<'_>) -> Result<()> {
         match self {
+            Self::Null => rusqlite::types::Null.to_sql(place),
             Self::Integer(number) => number.to_sql(place),
             Self::Real(number) => number.to_sql(place),
             Self::Fixed(text) => text.to_sql(place),
@@ -96,8 +105,14 @@ impl<'a> Table<'a> {
     #[inline]
     pub fn add<const WIDTH: usize>(&mut self, row: [Cell; WIDTH]) -> u64 {
         debug_assert_eq!(WIDTH, self.width);
+        self.add_cells(row)
+    }
+
+    /// The same, for a row that is put together from parts.
+    #[inline]
+    pub fn add_cells(&mut self, row: impl IntoIterator<Item = Cell>) -> u64 {
         self.waiting.extend(row);
-        if self.waiting.len() == ROWS_AT_ONCE * WIDTH {
+        if self.waiting.len() == ROWS_AT_ONCE * self.width {
             self.flush();
         }
         self.count += 1;

@@ -62,7 +62,7 @@ impl Census {
         }
     }
 
-    pub(super) fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         for (bytes, more) in self.trace_bytes.iter_mut().zip(other.trace_bytes) {
             *bytes += more;
         }

@@ -9,6 +9,9 @@ const MOST_STEPS: usize = 1 << 16;
 pub enum Counted {
     BytesSent,
     BytesReceived,
+    /// The same between devices.
+    DeviceBytesSent,
+    DeviceBytesReceived,
     EmptyPolls(SiteId),
 }
 

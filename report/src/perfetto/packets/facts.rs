@@ -4,16 +4,23 @@ use rocprof_sys_recording::Value;
 
 use super::{Annotation, Packets, annotate};
 use crate::facts::{CallFacts, Name};
+use crate::perfetto::devices::flow_id;
 use crate::perfetto::protobuf::{Message, message_key, put_varint, varint_key};
 use crate::perfetto::schema::{TRACE_PACKET, annotation, event, interned, packet};
 
 const _: () = assert!(Name::COUNT <= u64::BITS as usize);
 
-#[derive(Default)]
 pub(super) struct State {
     /// A bit for each name that the sequence knows.
     pub interned: u64,
     event: Vec<u8>,
+    process_uuid: u64,
+}
+
+impl State {
+    pub fn new(process_uuid: u64) -> Self {
+        Self { interned: 0, event: Vec::new(), process_uuid }
+    }
 }
 
 impl Packets<'_> {
@@ -22,10 +29,15 @@ impl Packets<'_> {
         let (mut event, mut used) = (std::mem::take(&mut self.facts.event), 0u64);
         event.clear();
         event.extend_from_slice(&[varint_key(event::TYPE), event::END as u8]);
-        facts.values(&self.run.communicators, |name, value| {
-            used |= 1 << name.index();
-            put_annotation(name, value, &mut event);
-        });
+        if let Some(correlation) = facts.launched() {
+            Message(&mut event).fixed(event::FLOW, flow_id(self.facts.process_uuid, correlation));
+        }
+        if self.run.settings.perfetto_annotations {
+            facts.values(&self.run.communicators, |name, value| {
+                used |= 1 << name.index();
+                put_annotation(name, value, &mut event);
+            });
+        }
         if !others.is_empty() {
             annotate(&mut Message(&mut event), others);
         }

@@ -16,7 +16,7 @@ pub enum Quantity {
 }
 
 /// The figures of a rank: the key in the JSON file, the words in the text, and what it is.
-pub const FIGURES: [(&str, &str, Quantity); 13] = [
+pub const FIGURES: [(&str, &str, Quantity); 18] = [
     ("run_time", "run time", Quantity::Time),
     ("mpi_time", "time in MPI", Quantity::Time),
     ("mpi_percent", "% in MPI", Quantity::Percent),
@@ -30,6 +30,11 @@ pub const FIGURES: [(&str, &str, Quantity); 13] = [
     ("one_sided_bytes", "one-sided bytes", Quantity::Count),
     ("file_bytes_read", "file bytes read", Quantity::Count),
     ("file_bytes_written", "file bytes written", Quantity::Count),
+    ("kernels", "kernels", Quantity::Count),
+    ("kernel_time", "time in kernels", Quantity::Time),
+    ("device_transfers", "device transfers", Quantity::Count),
+    ("device_transfer_time", "time in device transfers", Quantity::Time),
+    ("device_transfer_bytes", "bytes in device transfers", Quantity::Count),
 ];
 /// Places in that list.
 pub const MPI_PERCENT: usize = 2;
@@ -52,7 +57,7 @@ pub struct Digest {
     pub threads: usize,
     pub has_samples: bool,
     pub figures: [f64; FIGURES.len()],
-    /// The times of their muting are nanoseconds since the start.
+    /// Those of the devices come last. The times of their muting are nanoseconds since the start.
     pub labels: Vec<Label>,
     /// One for each label.
     pub functions: Vec<[f64; FUNCTION_FIGURES.len()]>,
@@ -70,6 +75,7 @@ impl Digest {
         for label in labels.iter_mut().filter(|label| !label.muted.is_empty()) {
             label.muted = vec![(run.ns_at(label.muted[0].0), None)];
         }
+        labels.extend_from_slice(run.devices.labels.all());
         let in_mpi = time_in_mpi(run);
         let run_time = ns(run, (run.end_time() - run.start_time()).cast_signed());
 
@@ -81,6 +87,10 @@ impl Digest {
             figures.extend([volume.count as f64, volume.bytes as f64]);
         }
         figures.extend([traffic.file_reads, traffic.file_writes].map(|it| it.bytes as f64));
+        for amount in [run.devices.kernels, run.devices.transfers] {
+            figures.extend([amount.count as f64, ns(run, amount.ticks.cast_signed())]);
+        }
+        figures.push(run.devices.transfers.bytes as f64);
         let process = run.recording.process();
         Self {
             rank,
@@ -118,7 +128,12 @@ fn time_in_mpi(run: &Run) -> f64 {
 
 /// Summed over the threads and the paths, as in a flat profile.
 fn functions(run: &Run) -> Vec<[f64; 3]> {
-    let mut sums = vec![Stats::default(); run.labels.all().len()];
+    let of_host = run.labels.all().len();
+    let mut sums = vec![Stats::default(); of_host + run.devices.labels.all().len()];
+    // The devices themselves are no functions.
+    for node in run.devices.tree.paths().filter(|node| node.depth > 1) {
+        sums[of_host + node.key as usize].merge(&node.stats);
+    }
     for node in run.tree.nodes.iter().filter(|node| node.is_call()) {
         sums[run.labels.id_of(node.key) as usize].merge(&node.stats);
     }
@@ -149,7 +164,14 @@ fn sum(row: &[(Option<u32>, Volume)]) -> Volume {
 fn trees(run: &Run) -> Vec<(Measured, Tree)> {
     let with_tree = |measured: Measured| {
         let own = measured.fold(run);
-        let mut tree = own.as_ref().unwrap_or(&run.tree).with_keys(|site| run.labels.id_of(site));
+        let tree = own.as_ref().unwrap_or(&run.tree).with_keys(|site| run.labels.id_of(site));
+        (measured, tree)
+    };
+    let of_devices = (run.devices.working() > 0).then(|| {
+        let first_label = run.labels.all().len() as u32;
+        (Measured::of_devices(), run.devices.tree.with_keys(|label| first_label + label))
+    });
+    let in_ns = |(measured, mut tree): (Measured, Tree)| {
         for stats in tree.nodes.iter_mut().map(|node| &mut node.stats) {
             if stats.first < u64::MAX {
                 stats.first = run.ns_at(stats.first);
@@ -161,5 +183,10 @@ fn trees(run: &Run) -> Vec<(Measured, Tree)> {
         (measured, tree)
     };
     // The rank's own export has said what is missing.
-    Measured::all(run, &mut Vec::new()).into_iter().map(with_tree).collect()
+    Measured::all(run, &mut Vec::new())
+        .into_iter()
+        .map(with_tree)
+        .chain(of_devices)
+        .map(in_ns)
+        .collect()
 }

@@ -120,6 +120,7 @@ impl Text<'_> {
     /// One that is too wide loses its end, but never its mark.
     fn name(&self, label: &Label) -> String {
         let (name, mark) = (printable(&label.name), &label.text[label.name.len()..]);
+        let mark = if label.is_of_a_device { " [device]" } else { mark };
         let widest = self.summary.job.settings.max_width as usize;
         let room = widest.saturating_sub(mark.len()).max(SHORTEST_NAME);
         if name.chars().nth(room).is_none() {

@@ -12,6 +12,8 @@ use crate::tree::{Counted, Node, NodeId, Stats, Tree};
 
 /// What a fact's annotation takes in the trace besides its number.
 const FRAMING_BYTES: u32 = 5;
+/// What the start of an arrow to a device takes.
+const FLOW_BYTES: u32 = 10;
 
 /// What it takes to understand the facts of a recording.
 #[derive(Clone, Copy)]
@@ -43,6 +45,10 @@ impl Fold<'_> {
             self.facts_of_innermost().add(fact);
             let start = call.start.wrapping_add(call.carried).cast_unsigned();
             self.census.count(Counted::BytesSent, start, bytes_moved(&fact).0);
+            if let Fact::Exchanged { sent, received } = fact {
+                self.census.count(Counted::DeviceBytesSent, start, sent);
+                self.census.count(Counted::DeviceBytesReceived, start, received);
+            }
             self.census.traffic.add(&fact, context.communicators);
         }
     }
@@ -67,7 +73,7 @@ impl Fold<'_> {
     #[inline]
     pub(super) fn close_facts(&mut self, depth: usize, time: u64) -> u64 {
         let Some(facts) = self.facts.open.take(depth) else { return 0 };
-        let mut bytes = 0;
+        let mut bytes = facts.launched().map_or(0, |_| FLOW_BYTES);
         if let Some(context) = self.facts.context.filter(|context| context.are_annotations) {
             facts.values(context.communicators, |_, value| {
                 bytes += FRAMING_BYTES + number_bytes(value)
