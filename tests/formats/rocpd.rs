@@ -1,49 +1,10 @@
 //! The rocpd database, as the `sqlite3` command reads it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
-use rocprof_sys_harness::{Scratch, SyntheticJob};
+use rocprof_sys_harness::{Database, Scratch, SyntheticJob};
 use rocprof_sys_recording::facts::Fact;
 use serde_json::{Value, json};
-
-struct Database<'a> {
-    scratch: &'a Scratch,
-    file: PathBuf,
-}
-
-impl<'a> Database<'a> {
-    /// Also asserts that it is sound: its pages, its references and each of its views.
-    #[track_caller]
-    fn open(scratch: &'a Scratch, name: &str) -> Self {
-        let this = Self { scratch, file: scratch.find_one(name) };
-        assert_eq!(this.rows("pragma integrity_check"), json!([["ok"]]));
-        assert_eq!(this.rows("pragma foreign_key_check"), json!([]));
-        let counts = this.rows(
-            "select group_concat('(select count(*) from ' || name || ')', '+') from sqlite_master
-             where type = 'view'",
-        );
-        assert!(this.rows(&format!("select {}", counts[0][0].as_str().unwrap()))[0][0].is_u64());
-        this
-    }
-
-    #[track_caller]
-    fn rows(&self, sql: &str) -> Value {
-        let command = self.scratch.tool("sqlite3").words("-readonly -json");
-        let printed = command.arg(&self.file).arg(sql).succeed().stdout;
-        let rows: Vec<serde_json::Map<_, _>> = if printed.trim().is_empty() {
-            vec![]
-        } else {
-            serde_json::from_str(&printed).unwrap()
-        };
-        rows.into_iter().map(|row| Value::from_iter(row.into_values())).collect()
-    }
-
-    #[track_caller]
-    fn counts(&self, sql: &str) -> BTreeMap<String, u64> {
-        serde_json::from_value::<Vec<_>>(self.rows(sql)).unwrap().into_iter().collect()
-    }
-}
 
 const FILE: &str = r"rocpd-\d+\.db";
 

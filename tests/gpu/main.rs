@@ -5,3 +5,4 @@ mod opencl;
 mod roctx;
 mod smi;
 mod vaapi;
+mod formats;

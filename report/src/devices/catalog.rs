@@ -29,7 +29,7 @@ pub struct Catalog {
     pub lanes: FxHashMap<LaneId, Lane>,
     pub kernels: FxHashMap<KernelId, Kernel>,
     pub counters: FxHashMap<u32, DeviceCounter>,
-    /// The lanes and counters whose categories are off.
+    /// The lanes and counters whose categories are off. No two descriptions have the same id.
     hidden: FxHashSet<u32>,
     /// Whether the settings name the categories that are on, so that a stream's is enough.
     are_categories_chosen: bool,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rocprof_sys_recording::devices::{DeviceId, DeviceKind, KernelId, LaneId, LaneKind};
+use rocprof_sys_recording::devices::{DeviceId, DeviceKind, KernelId, Lane, LaneId, LaneKind};
 use rusqlite::Result;
 use rustc_hash::FxHashMap;
 use serde_json::json;
@@ -13,10 +13,17 @@ use crate::run::Run;
 
 /// The stream of the work that was given to none.
 pub const NO_STREAM: u64 = 0;
+/// The ids that stand for no number count from here.
+const FIRST_SPARE: u64 = 1_000_000_000;
 
 /// An end of a transfer that is no device is the host.
 pub fn agent(device: Option<DeviceId>) -> Cell {
     device.map_or(CPU, |id| CPU + 1 + u64::from(id)).into()
+}
+
+/// That of a queue or stream. The other lanes have none.
+pub fn number_of(lane: &Lane) -> Option<u64> {
+    matches!(lane.kind, LaneKind::Queue | LaneKind::Stream).then_some(lane.number)
 }
 
 /// The ids of one table. Each is the number that the trace shows, unless another has that.
@@ -27,10 +34,11 @@ pub struct Ids {
 }
 
 impl Ids {
-    pub fn of(&mut self, own: u32, number: u64) -> u64 {
+    pub fn of(&mut self, own: u32, number: Option<u64>) -> u64 {
         *self.given.entry(own).or_insert_with(|| {
-            let is_free = number < 1 << 32 && !self.taken.contains(&number);
-            let id = if is_free { number } else { self.taken.last().map_or(1, |last| last + 1) };
+            let own = number.filter(|number| *number < FIRST_SPARE && !self.taken.contains(number));
+            let spare = || self.taken.last().map_or(0, |last| last + 1).max(FIRST_SPARE);
+            let id = own.unwrap_or_else(spare);
             self.taken.insert(id);
             id
         })
@@ -56,8 +64,7 @@ impl Referred {
         describe_agents(run, database)?;
         let lane = |(id, own): (u64, LaneId)| {
             let lane = &run.devices.catalog.lanes[&own];
-            let number = matches!(lane.kind, LaneKind::Queue | LaneKind::Stream);
-            let more = json!({"number": number.then_some(lane.number)});
+            let more = json!({"number": number_of(lane)});
             [id.into(), lane.name.clone().into(), more.to_string().into()]
         };
         let (columns, owner) = ("id name extdata", &database.owner);

@@ -8,7 +8,7 @@ use rusqlite::Result;
 use rustc_hash::FxHashMap;
 
 use super::database::{Database, Event, UNRECORDED_THREADS};
-use super::descriptions::{NO_STREAM, Referred, agent};
+use super::descriptions::{NO_STREAM, Referred, agent, number_of};
 use super::table::{Cell, Table};
 use crate::run::Run;
 
@@ -130,7 +130,7 @@ impl Writer<'_, '_> {
         self.referred.kernel_names.entry(kernel).or_insert_with(|| name.into());
         let own = [
             agent(Some(catalog.lanes[&activity.lane].device)),
-            self.referred.kernels.of(kernel, catalog.kernels[&kernel].number).into(),
+            self.referred.kernels.of(kernel, Some(catalog.kernels[&kernel].number)).into(),
             number.into(),
             private_bytes.into(),
             group_bytes.into(),
@@ -183,7 +183,7 @@ impl Writer<'_, '_> {
         let (start, end) = devices.span(activity);
         let event = self.database.event(thread, start, end, event);
         devices.cuts(activity, |name, value| self.database.argument(event, name.into(), value));
-        let number = |lane| devices.catalog.lanes[&lane].number;
+        let number = |lane| number_of(&devices.catalog.lanes[&lane]);
         let queue = self.referred.queues.of(activity.lane, number(activity.lane));
         let stream = activity.stream.map(|lane| self.referred.streams.of(lane, number(lane)));
         let [start, end] = [start, end].map(|ticks| self.database.ns(ticks));

@@ -75,7 +75,12 @@ def main() -> None:
             creator = group.creating_location_group
             path = [group.system_tree_parent.name, group.name, location.name]
             locations.append(
-                {"path": path, "creator": creator and creator.name, "events": own}
+                {
+                    "path": path,
+                    "kind": f"{text(group.location_group_type)} {text(location.type)}",
+                    "creator": creator and creator.name,
+                    "events": own,
+                }
             )
         regions = {
             region.name: f"{text(region.paradigm)} {text(region.region_role)} "

@@ -19,10 +19,12 @@ pub struct Archive {
     pub notes: String,
 }
 
-/// A thread.
+/// A thread, or a queue of a device.
 pub struct Location {
     /// Such as `node0 / MPI Rank 1 / Master thread`.
     pub path: String,
+    /// The type of its group and its own, such as `PROCESS CPU_THREAD`.
+    pub kind: String,
     /// The name of the process that forked its own.
     pub creator: Option<String>,
     /// In order.
@@ -70,6 +72,7 @@ impl Archive {
         let location = |mut json: Value| {
             Ok(Location {
                 path: from_value::<Vec<String>>(json["path"].take())?.join(" / "),
+                kind: from_value(json["kind"].take())?,
                 creator: from_value(json["creator"].take())?,
                 events: list(&mut json["events"])?.map(event).collect::<serde_json::Result<_>>()?,
             })

@@ -1,5 +1,7 @@
 //! Writes the recordings of a job that never ran, so that every time, message and clock is known.
 
+mod devices;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +10,8 @@ use rocprof_sys_recording::facts::{Collective, Communicator, Fact, Message, WORL
 use rocprof_sys_recording::probe::{Kind, SiteId, Slot};
 use rocprof_sys_recording::records::{self, Clock, End, Process, Record, Site, SiteKind, Thread};
 use rocprof_sys_recording::{OwnStack, Packer, Unwatched};
+
+pub use self::devices::SyntheticGpu;
 
 /// What `CLOCK_MONOTONIC` shows at the start of the job, on a host with no offset.
 pub const SYNTHETIC_START_NS: u64 = 5_000_000_000;
@@ -48,6 +52,7 @@ pub struct SyntheticRank {
     slots: BTreeMap<u32, Vec<Slot>>,
     thread: u32,
     open: Vec<SiteId>,
+    devices: devices::Devices,
 }
 
 impl SyntheticJob {
@@ -120,6 +125,7 @@ impl SyntheticRank {
             slots: BTreeMap::new(),
             thread: 0,
             open: Vec::new(),
+            devices: devices::Devices::default(),
         }
     }
 
@@ -153,7 +159,7 @@ impl SyntheticRank {
         self
     }
 
-    /// Calls a function of `app.c`, or one of MPI if the name starts with `MPI_`.
+    /// Calls a function of `app.c`, or one of MPI, HIP or RCCL if its name looks like that.
     pub fn enter(&mut self, name: &str) -> &mut Self {
         let site = self.site(name);
         self.open.push(site);
@@ -171,8 +177,10 @@ impl SyntheticRank {
         let known = self.sites.iter().position(|site| site.name == name);
         let id = known.unwrap_or(self.sites.len()) as SiteId;
         if known.is_none() {
-            let site = if name.starts_with("MPI_") {
-                Site { kind: SiteKind::Wrapped, category: "mpi".into(), ..Site::default() }
+            let libraries = [("MPI_", "mpi"), ("hip", "rocm_hip_api"), ("nccl", "rocm_rccl_api")];
+            let library = libraries.into_iter().find(|(start, _)| name.starts_with(start));
+            let site = if let Some((_, category)) = library {
+                Site { kind: SiteKind::Wrapped, category: category.into(), ..Site::default() }
             } else {
                 Site { file: "app.c".into(), line: 10 + name.len() as u32, ..Site::default() }
             };
@@ -249,6 +257,7 @@ impl SyntheticRank {
                 }
             }
         }
+        self.append_devices(&mut bytes);
         if self.ends {
             End { time: self.clock_at(self.now).ticks, ..End::default() }.append_block(&mut bytes);
         }
