@@ -59,7 +59,7 @@ fn headline(run: &Run) -> String {
 fn devices(run: &Run) -> Option<String> {
     let Devices { kernels, transfers, .. } = &run.devices;
     let time = |amount: &Amount| duration(run.timebase.duration_ns(amount.ticks));
-    let working = Some(run.devices.working() as u64).filter(|&count| count > 0)?;
+    let working = Some(run.devices.working.len() as u64).filter(|&count| count > 0)?;
     Some(format!(
         "on {}: {} in {}, {} of {} in {}",
         counted(working, "device"),

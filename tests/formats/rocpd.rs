@@ -1,10 +1,11 @@
 //! The rocpd database, as the `sqlite3` command reads it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use rocprof_sys_harness::{Database, Scratch, SyntheticJob};
 use rocprof_sys_recording::facts::Fact;
-use serde_json::{Value, json};
+use serde_json::json;
 
 const FILE: &str = r"rocpd-\d+\.db";
 

@@ -1,8 +1,8 @@
 //! GPUs and other devices: the back ends, and what every format makes of their activities.
 
 mod fat_binary;
+mod formats;
 mod opencl;
 mod roctx;
 mod smi;
 mod vaapi;
-mod formats;

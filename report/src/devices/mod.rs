@@ -46,6 +46,8 @@ pub struct Devices {
     pub tree: Tree,
     pub kernels: Amount,
     pub transfers: Amount,
+    /// The labels of the devices that those ran on.
+    pub working: FxHashSet<u32>,
     /// The counters that have values, each with whether all of those are whole numbers.
     pub counters: FxHashMap<u32, bool>,
     /// How many activities have times at which the process did not run.
@@ -107,6 +109,9 @@ impl Devices {
             Work::Memory { .. } | Work::Counter { .. } => return,
         }
         let path = [self.catalog.label_of_device(activity), self.catalog.label(activity)];
+        if !matches!(activity.work, Work::Command { .. }) {
+            self.working.insert(path[0]);
+        }
         fold.add(0, path.into_iter(), ticks as i64, activity.start);
     }
 
@@ -114,14 +119,13 @@ impl Devices {
         activity.end >= self.bounds.0 && activity.start <= self.bounds.1
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.order.is_empty()
+    /// Whether [`Self::tree`] has any row.
+    pub fn have_times(&self) -> bool {
+        self.tree.paths().next().is_some()
     }
 
-    /// How many devices worked.
-    pub fn working(&self) -> usize {
-        let devices = self.tree.paths().filter(|node| node.depth == 1);
-        FxHashSet::from_iter(devices.map(|node| node.key)).len()
+    pub fn is_empty(&self) -> bool {
+        self.order.is_empty()
     }
 
     /// The start and the end of an activity, as far as it is in the window.

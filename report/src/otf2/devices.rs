@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::attributes::{Attributes, Name};
 use super::chunks::Events;
 use super::process::Process;
-use super::records::{Each, Raw};
+use super::records::Each;
 use super::schema::{event, role, value_type};
 use super::system::{Group, Location, location_of};
 use super::{locked, roles};
@@ -103,7 +103,8 @@ impl<'a> Writer<'a> {
         let (process, devices) = (self.process, &self.process.run.devices);
         let start = process.ns(activity.start);
         if let Work::Counter { counter, value, .. } = activity.work {
-            let value = (value_type::DOUBLE, Raw(value.to_le_bytes()));
+            // Unlike an attribute, a metric's value is packed as a whole number, whatever its type.
+            let value = (value_type::DOUBLE, value.to_bits());
             return events.add(start, event::METRIC, (self.metric(counter), 1u8, value));
         }
         let region = self.region(activity);

@@ -32,7 +32,7 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         let rows = rows::of(settings, tree, |label| label);
         Profile::new(Owner::of(run), subject, unit, &devices.labels, rows).publish(outputs)
     };
-    if devices.working() > 0 {
+    if devices.have_times() {
         let unit = Unit::of(settings, Component::WallClock, run.timebase.ns_per_tick());
         write(TIME, unit, &devices.tree)?;
     }

@@ -26,7 +26,7 @@ fn every_activity_is_in_its_view_and_leads_to_its_call() {
     );
     assert_eq!(
         rows(
-            "select grid_x, grid_y, workgroup_x, lds_size, scratch_size, vgpr_count, sgpr_count,
+            "select grid_x, grid_y, workgroup_x, lds_size, scratch_size, vgpr_count, k.sgpr_count,
                  stream, kernel_name, uri
              from kernels k join kernel_symbols s on s.id = k.kernel_id
              join code_objects c on c.id = k.code_object_id where dispatch_id = 103"

@@ -167,7 +167,7 @@ fn trees(run: &Run) -> Vec<(Measured, Tree)> {
         let tree = own.as_ref().unwrap_or(&run.tree).with_keys(|site| run.labels.id_of(site));
         (measured, tree)
     };
-    let of_devices = (run.devices.working() > 0).then(|| {
+    let of_devices = run.devices.have_times().then(|| {
         let first_label = run.labels.all().len() as u32;
         (Measured::of_devices(), run.devices.tree.with_keys(|label| first_label + label))
     });
