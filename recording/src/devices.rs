@@ -96,6 +96,8 @@ record! {
         name: String,
         /// The category of its activities.
         category: String,
+        /// Whether an activity may begin before those that were given to the lane earlier have ended.
+        is_unordered: bool,
     }
 }
 

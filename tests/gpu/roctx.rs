@@ -36,7 +36,7 @@ fn both_libraries_give_ranges_and_marks_and_keep_their_results() {
     for (library, flags) in [("roctx64", ""), ("rocprofiler-sdk-roctx", "-DSDK")] {
         let scratch = built(library, flags);
         let run = run(&scratch, &[]);
-        let expected = "last 1, on the worker 1, outer 1, \
+        let expected = "crossing 1, handed over 1, last 1, never stopped 1, on the worker 1, outer 1, \
                         roctxMarkA 1, step 3, tick 3";
         assert_eq!(markers(&scratch), expected, "{library}");
         assert!(run.stderr.contains("never stopped, and end with the process: 1."), "{run}");

@@ -90,7 +90,7 @@ impl Catalog {
         for (id, kind) in stream.into_iter().chain([(activity.lane, LaneKind::Queue)]) {
             let new = || {
                 let (name, category) = (unknown("lane", id), OF_DEVICES.into());
-                Lane { id, kind, name, category, device: DeviceId::MAX, number: 0 }
+                Lane { id, kind, name, category, device: DeviceId::MAX, ..Lane::default() }
             };
             device(self.lanes.entry(id).or_insert_with(new).device);
         }

@@ -1,8 +1,8 @@
 //! Takes descriptions and activities from the back ends, and keeps them in the live file.
 
 use rocprof_sys_recording::devices::{
-    Activity, ClockId, ClockPair, Codec, CounterId, Device, DeviceClocks, DeviceCounter, DeviceId,
-    Dropped, Kernel, KernelId, Lane, LaneId,
+    Activity, ClockId, Codec, CounterId, Device, DeviceClocks, DeviceCounter, DeviceId, Dropped,
+    Kernel, KernelId, Lane, LaneId,
 };
 use rocprof_sys_recording::records::Record;
 use rocprof_sys_recording::samples::OF_DEVICES;
@@ -130,18 +130,6 @@ impl Batch<'_> {
         self.store.clocks.read_all(&mut self.store.spool);
         self.for_windows = None;
         clock
-    }
-
-    /// A clock of nanoseconds that only the back end can read. It must [`Batch::synchronise`] it
-    /// before the first activity, and should now and then, with the best reading that it has.
-    pub(crate) fn device_clock(&mut self) -> ClockId {
-        Clocks::of_device()
-    }
-
-    /// Says that `clock` showed `ns` when [`clock::now`] gave `ticks`.
-    pub(crate) fn synchronise(&mut self, clock: ClockId, ns: u64, ticks: u64) {
-        self.store.clocks.keep(ClockPair { clock, ns, ticks }, &mut self.store.spool);
-        self.for_windows = None;
     }
 
     /// Says in every output that `count` more activities are missing, "because `cause`".

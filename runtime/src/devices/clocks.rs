@@ -10,7 +10,7 @@ use crate::clock;
 use crate::session::Session;
 use crate::spool::Spool;
 
-/// The ids up to this are the kernel's own, plus one.
+/// The kernel's ids are below this. Ours are one higher, for 0 is that of the events.
 const KERNEL_CLOCKS: u32 = 32;
 /// A bit for each of the kernel's that is in use.
 static IN_USE: AtomicU32 = AtomicU32::new(0);
@@ -26,21 +26,13 @@ impl Clocks {
         id + 1
     }
 
-    pub(super) fn of_device() -> ClockId {
-        static NEXT: AtomicU32 = AtomicU32::new(KERNEL_CLOCKS + 1);
-        NEXT.fetch_add(1, Relaxed)
-    }
-
     pub(super) fn read_all(&mut self, spool: &mut Spool) {
         for id in (0..KERNEL_CLOCKS).filter(|id| IN_USE.load(Relaxed) >> id & 1 != 0) {
             let (ticks, ns) = clock::read_beside(id.cast_signed());
-            self.keep(ClockPair { clock: id + 1, ns, ticks }, spool);
+            let pair = ClockPair { clock: id + 1, ns, ticks };
+            spool.keep_record(&pair);
+            self.0.insert(pair.clock, pair);
         }
-    }
-
-    pub(super) fn keep(&mut self, pair: ClockPair, spool: &mut Spool) {
-        spool.keep_record(&pair);
-        self.0.insert(pair.clock, pair);
     }
 
     /// A conversion that is good for recent times.

@@ -104,10 +104,12 @@ fn adopt(state: &State, handle: usize, is_disguised: bool) -> Option<Queue> {
         let mut catalogue = state.catalogue.lock();
         let number = catalogue.queue_count;
         catalogue.queue_count += 1;
-        let order = if bits & OUT_OF_ORDER == 0 { "" } else { " (out of order)" };
+        let is_unordered = bits & OUT_OF_ORDER != 0;
+        let order = if is_unordered { " (out of order)" } else { "" };
         let title = format!("Queue {number}{order}");
         batch.lane(Lane {
             number,
+            is_unordered,
             ..devices::lane(device.id, device.index, LaneKind::Queue, &title)
         })
     })?;

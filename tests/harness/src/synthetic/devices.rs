@@ -56,7 +56,7 @@ impl SyntheticRank {
         let device = self.describe(|id| Device { id, kind: DeviceKind::Gpu, ..described });
         let mut lane = |kind, number: u32, name: String, category: &str| {
             let (number, category) = (number.into(), format!("rocm_{category}"));
-            self.describe(|id| Lane { id, device, kind, number, name, category })
+            self.describe(|id| Lane { id, device, kind, number, name, category, ..Lane::default() })
         };
         let (queue, stream) = (index + 1, index + 5);
         let name = format!("GPU Kernel Dispatch [{index}] Queue {queue}");
