@@ -16,8 +16,8 @@ use crate::labels::Labels;
 use crate::run::Run;
 use crate::tree::{Census, StackFold, Tree};
 
-/// What the slice of an activity takes in the trace, with its annotations and without.
-const SLICE_BYTES: [u64; 2] = [80, 180];
+/// What the slice of an activity and its arrow take in the trace, without annotations and with them.
+const SLICE_BYTES: [u64; 2] = [100, 190];
 /// A device's clock is suspect if an activity lies further than this outside the run.
 const CLOCK_SLACK_NS: u64 = 10_000_000;
 

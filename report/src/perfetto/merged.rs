@@ -205,14 +205,19 @@ impl Merge<'_> {
         for message in messages.iter().filter(|message| self.length(message) >= shortest) {
             let Message { sender, receiver, send, receive } = *message;
             arrow += 1;
-            let end =
-                |call: Call, time, sender| ArrowEnd { thread: call.thread, time, sender, arrow };
+            let end = |call: Call, time, sender| ArrowEnd {
+                thread: call.thread,
+                time,
+                sender,
+                is_launch: false,
+                arrow,
+            };
             ends[sender as usize].push(end(send, send.start, Some(send.site)));
             ends[receiver as usize].push(end(receive, receive.end, None));
         }
         // Each channel has left a run that is in order, which this sort makes use of.
         ends.iter_mut().for_each(|ends| ends.sort());
-        (ends, arrow.into())
+        (ends, arrow)
     }
 
     fn notes(&self, shortest: u64, dropped: Dropped, all: &Candidates, arrows: u64) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 mod counters;
 mod devices;
+mod launches;
 pub mod merged;
 mod packets;
 pub mod protobuf;
@@ -99,6 +100,12 @@ fn write_threads(
     arrows: &[ArrowEnd],
     sink: &mut dyn Write,
 ) -> io::Result<Dropped> {
+    let mut with_launches = launches::dropped(run, shortest);
+    if !with_launches.is_empty() {
+        with_launches.extend_from_slice(arrows);
+        with_launches.sort();
+    }
+    let arrows = if with_launches.is_empty() { arrows } else { &with_launches };
     let mut slices = Slices::new(run, Packets::new(run, arrows, sink), shortest);
     let progress = run.progress("writing the trace");
     // The sieve does not know the window, and holds a whole stretch in memory.

@@ -1,8 +1,9 @@
-//! Every format, from generated recordings whose times and values are known.
+//! Every format, mostly from generated recordings whose times and values are known.
 
 mod job;
 mod otf2;
 mod profile;
+mod real;
 mod rocpd;
 mod trace;
 

@@ -132,7 +132,7 @@ fn any_overlap_keeps_each_slices_own_times() {
 }
 
 #[test]
-fn the_budget_drops_the_shortest_and_counts_them() {
+fn the_budget_drops_the_shortest_and_keeps_the_arrows_of_the_others() {
     let mut process = process();
     let gpu = process.gpu(0);
     let [short, long] = ["short", "long"].map(|name| process.kernel(gpu, name, 1));
@@ -144,6 +144,9 @@ fn the_budget_drops_the_shortest_and_counts_them() {
     let trace = scratch.trace();
     assert!(trace.file.metadata().unwrap().len() < 1_000_000);
     assert_eq!(["long", "short"].map(|name| trace.slices(name)), [2000, 0]);
+    let arrows = "select a.name, a.dur, b.name, b.ts - a.ts, count(*) from flow
+        join slice a on a.id = slice_out join slice b on b.id = slice_in group by 1, 2, 3, 4";
+    assert_eq!(lines(&trace, arrows), ["hipLaunchKernel|0|long|10|2000"]);
     assert!(said.stderr.contains("drops 38,000 slices"), "{said}");
 }
 

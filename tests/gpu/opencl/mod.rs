@@ -10,7 +10,7 @@ use rocprof_sys_recording::Recording;
 const RECORDING: &str = r"recording-.*\.rocprofsys";
 
 /// Builds `testdata/gpu/opencl_<name>.c` as `app`, and rewrites that to `app.inst`.
-fn build(name: &str, flags: &str) -> Scratch {
+pub(crate) fn build(name: &str, flags: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.compile(&format!("gcc -O0 -pthread {flags}"), format!("gpu/opencl_{name}.c"), "app");
     scratch.instrument("-i 0", "app", "app.inst");
@@ -18,7 +18,7 @@ fn build(name: &str, flags: &str) -> Scratch {
 }
 
 /// Leaves PoCL as the only platform. It runs the linker, and keeps the kernels that it has built.
-fn on_pocl(command: Command) -> Command {
+pub(crate) fn on_pocl(command: Command) -> Command {
     command
         .env("OCL_ICD_VENDORS", "pocl.icd")
         .env("PATH", "/usr/bin:/bin")

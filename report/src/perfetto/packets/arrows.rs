@@ -2,7 +2,7 @@
 //!
 //! An arrow starts at the slice of the call that sends. It ends at an instant at the end of the call
 //! that receives: Perfetto turns an arrow round if it leads to a slice that began earlier, as a
-//! receive that waits does. A send whose slice is dropped gets an instant too.
+//! receive that waits does. A send whose slice is dropped gets an instant too, as does a launch.
 
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_settings::Category;
@@ -22,7 +22,9 @@ pub struct ArrowEnd {
     pub time: u64,
     /// The call that sends; `None` at the receiving end.
     pub sender: Option<SiteId>,
-    pub arrow: u32,
+    /// Whether the arrow leads to a device, and is no message.
+    pub is_launch: bool,
+    pub arrow: u64,
 }
 
 pub(super) struct State<'a> {
@@ -60,6 +62,17 @@ impl Packets<'_> {
         let is_before =
             |end: &&ArrowEnd| end.time < time || end.time == time && end.sender.is_none();
         for end in self.arrows.take(self.arrows.ends.iter().take_while(is_before).count()) {
+            if let Some(site) = end.sender.filter(|_| end.is_launch) {
+                let names = self.intern(site);
+                self.with_arrows(
+                    event::INSTANT,
+                    names,
+                    event::FLOW,
+                    end.time,
+                    std::slice::from_ref(end),
+                );
+                continue;
+            }
             // No label has a number this high.
             let (id, text, field) = match end.sender {
                 Some(_) => (LabelId::MAX, "message sent", event::FLOW),
@@ -96,7 +109,7 @@ impl Packets<'_> {
         let mut message = Message(&mut bytes);
         message.number(event::TYPE, kind).number(event::NAME_IID, name);
         message.number(event::CATEGORY_IID, category);
-        ends.iter().for_each(|end| _ = message.fixed(field, end.arrow.into()));
+        ends.iter().for_each(|end| _ = message.fixed(field, end.arrow));
         // What is due next comes after this event.
         let due = std::mem::replace(&mut self.arrows.due, u64::MAX);
         self.append_event(time, &bytes);
