@@ -18,7 +18,8 @@ use crate::{clock, windows};
 /// the ids, and so gets the blocks too.
 static DESCRIPTIONS: Roll<Vec<u8>> = Roll::new();
 
-/// The clocks are read at a batch this long after the last time: a tenth of a second or two.
+/// The clocks are read at each drain. Early in a run, when that is not enough to know their rates, they
+/// are read after this long too: a tenth of a second or two.
 const TICKS_BETWEEN_READINGS: u64 = 1 << 28;
 /// As for the blocks of a thread.
 const LONGEST_WAIT_TICKS: u64 = 1 << 31;
@@ -46,7 +47,9 @@ impl Store {
         let now = clock::now();
         if self.spool.is_stale() || now.wrapping_sub(self.last_drain) > LONGEST_WAIT_TICKS {
             self.drain();
-        } else if now.wrapping_sub(self.last_reading) > TICKS_BETWEEN_READINGS {
+        } else if now.wrapping_sub(self.last_reading)
+            > TICKS_BETWEEN_READINGS.max(now.saturating_sub(self.process.start) / 4)
+        {
             self.read_clocks();
         }
         Batch { store: self, for_windows: None }

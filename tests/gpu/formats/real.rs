@@ -33,7 +33,7 @@ fn agreed_counts(scratch: &Scratch) -> (Counts, Counts) {
              where arg_name = 'queue') group by 1",
     );
     let memory = database.rows("select count(*) from memory_allocations")[0][0].as_u64().unwrap();
-    assert_eq!(timed.values().sum::<u64>() + memory, activities.values().sum());
+    assert_eq!(timed.values().sum::<u64>() + memory, activities.values().sum::<u64>());
     let profile = Profile::read(scratch.find_one(r"device_time-\d+\.json"));
     for row in profile.rows.iter().filter(|row| row.path.len() == 2) {
         *timed.get_mut(row.name()).unwrap() -= row.count;
