@@ -12,6 +12,7 @@ mod measure;
 mod memory;
 mod merge;
 mod mpi;
+mod opencl;
 mod peers;
 mod rewrite;
 mod sampling;
@@ -28,7 +29,7 @@ struct Section {
     run: fn(Effort),
 }
 
-const SECTIONS: [Section; 11] = [
+const SECTIONS: [Section; 12] = [
     Section { name: "calls", about: "Every call traced and profiled", run: calls::run },
     Section { name: "export", about: "Export to Perfetto and rocpd", run: export::run },
     Section { name: "start", about: "Start and exit of an empty program", run: start::run },
@@ -51,6 +52,7 @@ const SECTIONS: [Section; 11] = [
     Section { name: "sampling", about: "Sampling at 1,000 Hz", run: sampling::run },
     Section { name: "mpi", about: "MPI", run: mpi::run },
     Section { name: "locks", about: "Uncontended locks", run: locks::run },
+    Section { name: "opencl", about: "OpenCL on PoCL", run: opencl::run },
     Section { name: "merge", about: "Merging the recordings of a job", run: merge::run },
 ];
 

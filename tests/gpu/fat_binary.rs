@@ -1,7 +1,7 @@
 //! A program that the real HIP compiler has built, with the real HIP run-time and no device.
 
 use object::{Object, ObjectSection};
-use rocprof_sys_harness::{Scratch, Status};
+use rocprof_sys_harness::{Scratch, Status, testdata};
 
 const TARGETS: [&str; 2] = ["gfx1030", "gfx90a"];
 
@@ -30,8 +30,10 @@ fn code_objects(scratch: &Scratch, file: &str) -> [Vec<u8>; 2] {
 #[test]
 fn its_device_code_is_intact_and_it_runs_as_before() {
     let scratch = Scratch::new();
-    let targets = TARGETS.map(|target| format!("--offload-arch={target}")).join(" ");
-    scratch.compile(&format!("hipcc -O1 {targets}"), "gpu/fat_binary.hip", "app");
+    let targets = TARGETS.map(|target| format!("--offload-arch={target}"));
+    // The compiler leaves folders behind.
+    let compiler = scratch.tool("hipcc").env("TMPDIR", scratch.root()).args(targets);
+    compiler.words("-O1 -o app").arg(testdata("gpu/fat_binary.hip")).succeed();
     scratch.instrument("-i 0", "app", "app.inst");
 
     assert!(sections(&scratch, "app.inst") == sections(&scratch, "app"));

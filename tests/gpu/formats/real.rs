@@ -61,7 +61,7 @@ fn agreed_counts(scratch: &Scratch) -> (Counts, Counts) {
 #[test]
 fn of_opencl() {
     let scratch = opencl::build("commands", "-lOpenCL");
-    with_all_formats(opencl::on_pocl(scratch.command("./app.inst"))).succeed();
+    with_all_formats(scratch.command("./app.inst").on_pocl()).succeed();
     let (activities, launchers) = agreed_counts(&scratch);
     assert_eq!(["increment", "reverse", "Fill"].map(|name| activities[name]), [5, 2, 1]);
     assert_eq!((launchers["compute"], launchers.values().sum()), (5, 7u64));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rocprof_sys_recording::Recording;
 use rocprof_sys_recording::devices::{Dropped, Work};
 
-use super::{RECORDING, activity_count, build, on_pocl, recording, transcript};
+use super::{RECORDING, activity_count, build, recording, transcript};
 
 const TRANSCRIPT: &str = "\
 set_up > clCreateBuffer: 1 is Allocate 4096 on Memory
@@ -40,8 +40,8 @@ main > clReleaseMemObject: 23 is Release 4096 on Memory";
 fn each_command_has_its_call_its_queue_and_its_waits_whether_linked_or_looked_up() {
     for flags in ["-lOpenCL", "-DBY_DLSYM"] {
         let scratch = build("commands", flags);
-        let original = on_pocl(scratch.command("./app")).succeed();
-        on_pocl(scratch.command("./app.inst")).run().assert_same_behaviour(&original);
+        let original = scratch.command("./app").on_pocl().succeed();
+        scratch.command("./app.inst").on_pocl().run().assert_same_behaviour(&original);
         let recording = recording(&scratch);
         assert_eq!(transcript::of(&recording), Vec::from_iter(TRANSCRIPT.lines()), "{flags}");
         assert_eq!(recording.records::<Dropped>().count(), 0);
@@ -51,7 +51,7 @@ fn each_command_has_its_call_its_queue_and_its_waits_whether_linked_or_looked_up
 #[test]
 fn threads_lose_nothing_and_commands_in_flight_are_counted_by_their_own_process() {
     let scratch = build("flood", "-lOpenCL");
-    let run = on_pocl(scratch.command("./app.inst")).words("3000 3 fork").succeed();
+    let run = scratch.command("./app.inst").on_pocl().words("3000 3 fork").succeed();
     let mut outcomes = Vec::new();
     for file in scratch.find(RECORDING) {
         let (recording, mut kernels) = (Recording::open(&file).unwrap(), Vec::new());
@@ -77,7 +77,7 @@ fn the_calls_and_the_commands_can_each_be_left_out() {
         ("ROCPROFSYS_DISABLE_CATEGORIES", "opencl_api", (0, 23)),
         ("ROCPROFSYS_DISABLE_CATEGORIES", "opencl_queue", (7, 0)),
     ] {
-        on_pocl(scratch.command("./app.inst")).env(name, value).succeed();
+        scratch.command("./app.inst").on_pocl().env(name, value).succeed();
         let calls = scratch.profile().calls("clEnqueueNDRangeKernel");
         assert_eq!((calls, activity_count(&scratch)), expected, "{name}={value}");
         scratch.remove_outputs();

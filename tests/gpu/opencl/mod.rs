@@ -2,9 +2,10 @@
 
 mod commands;
 mod programs;
+mod trace;
 mod transcript;
 
-use rocprof_sys_harness::{Command, Scratch};
+use rocprof_sys_harness::Scratch;
 use rocprof_sys_recording::Recording;
 
 const RECORDING: &str = r"recording-.*\.rocprofsys";
@@ -15,14 +16,6 @@ pub(crate) fn build(name: &str, flags: &str) -> Scratch {
     scratch.compile(&format!("gcc -O0 -pthread {flags}"), format!("gpu/opencl_{name}.c"), "app");
     scratch.instrument("-i 0", "app", "app.inst");
     scratch
-}
-
-/// Leaves PoCL as the only platform. It runs the linker, and keeps the kernels that it has built.
-pub(crate) fn on_pocl(command: Command) -> Command {
-    command
-        .env("OCL_ICD_VENDORS", "pocl.icd")
-        .env("PATH", "/usr/bin:/bin")
-        .env("POCL_CACHE_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/pocl"))
 }
 
 fn recording(scratch: &Scratch) -> Recording {

@@ -6,14 +6,14 @@ use regex::Regex;
 use rocprof_sys_harness::{Scratch, repository};
 use rocprof_sys_recording::devices::{Dropped, Work};
 
-use super::{activity_count, build, on_pocl, recording};
+use super::{activity_count, build, recording};
 
 #[test]
 fn a_program_cannot_tell_that_its_queues_are_profiled() {
     let scratch = build("queries", "-lOpenCL");
-    let original = on_pocl(scratch.command("./app")).succeed();
+    let original = scratch.command("./app").on_pocl().succeed();
     assert_eq!(original.stdout.matches("profiling -7 0, references 1 2").count(), 5, "{original}");
-    on_pocl(scratch.command("./app.inst")).run().assert_same_behaviour(&original);
+    scratch.command("./app.inst").on_pocl().run().assert_same_behaviour(&original);
     assert_eq!(activity_count(&scratch), 1 + 7 * 2);
 }
 
@@ -47,8 +47,8 @@ fn every_function_of_the_loader_is_wrapped_with_all_its_arguments() {
         source,
         "app",
     );
-    let original = on_pocl(scratch.command("./app")).succeed();
-    assert_eq!(on_pocl(scratch.ours("run")).words("-- ./app").succeed().stdout, original.stdout);
+    let original = scratch.command("./app").on_pocl().succeed();
+    assert_eq!(scratch.ours("run").on_pocl().words("-- ./app").succeed().stdout, original.stdout);
 
     let loader = scratch.tool("gcc").arg("-print-file-name=libOpenCL.so").succeed().stdout;
     let symbols =
@@ -64,7 +64,7 @@ fn every_function_of_the_loader_is_wrapped_with_all_its_arguments() {
 fn clpeak_prints_what_it_did_and_all_its_kernels_are_recorded() {
     let scratch = Scratch::new();
     scratch.instrument("-i 0", "/usr/bin/clpeak", "clpeak.inst");
-    let run = |program| on_pocl(scratch.command(program)).arg("--kernel-latency").succeed().stdout;
+    let run = |program| scratch.command(program).on_pocl().arg("--kernel-latency").succeed().stdout;
     let (original, rewritten) = (run("/usr/bin/clpeak"), run("./clpeak.inst"));
     let figure = Regex::new(r"[\d.]+ (us|MHz)").unwrap();
     assert!(original.contains("Kernel launch latency"), "{original}");

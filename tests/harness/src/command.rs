@@ -84,6 +84,14 @@ impl Command {
         self
     }
 
+    /// Leaves PoCL as the only platform of OpenCL. It runs the linker, and keeps the kernels that it
+    /// has built.
+    pub fn on_pocl(self) -> Self {
+        self.env("OCL_ICD_VENDORS", "pocl.icd")
+            .env("PATH", "/usr/bin:/bin")
+            .env("POCL_CACHE_DIR", crate::repository().join("target/pocl-cache"))
+    }
+
     /// Runs in another folder.
     pub fn current_dir(mut self, folder: impl AsRef<Path>) -> Self {
         self.inner.current_dir(folder);
