@@ -94,9 +94,11 @@ pub(crate) const fn c_name(name: &'static str) -> &'static CStr {
     }
 }
 
+/// A text of the SDK's, however long.
+///
 /// # Safety
 /// `text` is null or a string.
-pub(crate) unsafe fn owned(text: *const c_char) -> String {
+pub unsafe fn owned(text: *const c_char) -> String {
     // SAFETY: as the caller promises.
     let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) });
     text.unwrap_or_default().to_string_lossy().into_owned()

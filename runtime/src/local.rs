@@ -45,6 +45,7 @@ pub(crate) struct Local {
     pub(crate) counter_place: Cell<usize>,
     pub(crate) openmp: openmp::OfThread,
     pub(crate) kokkos: kokkos::OfThread,
+    pub(crate) rocm: crate::devices::rocm::OfThread,
     pub(crate) roctx: roctx::OfThread,
 }
 

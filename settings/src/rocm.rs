@@ -142,18 +142,12 @@ impl Patterns {
 pub struct Operations {
     kept: Patterns,
     excluded: Patterns,
-    with_backtrace: Patterns,
 }
 
 impl Operations {
     /// Whether the operation of this name is recorded.
     pub fn keeps(&self, name: &str) -> bool {
         (self.kept.0.is_empty() || self.kept.match_in(name)) && !self.excluded.match_in(name)
-    }
-
-    /// Whether its calls are annotated with their callers.
-    pub fn has_backtrace(&self, name: &str) -> bool {
-        self.with_backtrace.match_in(name)
     }
 }
 
@@ -216,11 +210,11 @@ impl Settings {
 
     /// What the `ROCM_<DOMAIN>_OPERATIONS` settings say.
     pub fn operations(&self, domain: Domain) -> Operations {
-        let [kept, excluded, with_backtrace] = ["", "_EXCLUDE", "_ANNOTATE_BACKTRACE"].map(|end| {
+        let [kept, excluded] = ["", "_EXCLUDE"].map(|end| {
             let name = format!("ROCM_{}_OPERATIONS{end}", domain.name().to_ascii_uppercase());
             let text = Definition::named(&name).map_or("", |setting| self.text_of(setting));
             Patterns::parse(text, &mut Vec::new()).unwrap_or_default()
         });
-        Operations { kept, excluded, with_backtrace }
+        Operations { kept, excluded }
     }
 }

@@ -32,11 +32,11 @@ macro_rules! row {
 
 /// A row that has no field: [`Settings::operations`] reads its text.
 macro_rules! operations {
-    ($domain:literal $end:literal, $description:expr) => {
+    ($support:ident $domain:literal $end:literal, $description:expr) => {
         Definition {
             name: concat!("ROCM_", $domain, "_OPERATIONS", $end),
             description: $description,
-            ..row!(Works Operations ROCM Patterns, "" "")
+            ..row!($support Operations ROCM Patterns, "" "")
         }
     };
 }
@@ -55,9 +55,9 @@ macro_rules! settings {
         pub static TABLE: &[Definition] = &[
             $($(row!(Works $group $name $type, $default $description),)+)+
             $(
-                operations!($domain "", "Trace only the operations that match one of these regular expressions"),
-                operations!($domain "_EXCLUDE", "Leave out those that match"),
-                $(operations!($domain "_ANNOTATE_BACKTRACE", concat!("Annotate the ", stringify!($calls), " that match with their callers")),)?
+                operations!(Works $domain "", "Trace only the operations that match one of these regular expressions"),
+                operations!(Works $domain "_EXCLUDE", "Leave out those that match"),
+                $(operations!(NotYet $domain "_ANNOTATE_BACKTRACE", concat!("Annotate the ", stringify!($calls), " that match with their callers")),)?
             )+
             $($($(row!($support $other_group $other $other_type, $other_default $other_description),)+)+)+
         ];

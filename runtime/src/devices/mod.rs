@@ -6,6 +6,7 @@
 mod batch;
 mod clocks;
 pub(crate) mod opencl;
+pub(crate) mod rocm;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -20,6 +21,7 @@ use crate::{components, local, names, shelter};
 
 const BACK_ENDS: &[BackEnd] = &[
     // One line for each.
+    rocm::BACK_END,
     crate::wrappers::roctx::BACK_END,
     opencl::BACK_END,
 ];

@@ -90,6 +90,7 @@ fn all(session: &Session, images: &[Image]) -> Vec<&'static Hook> {
     let lists = lists.chain([crate::wrappers::roctx::hooks(&session.settings)]);
     let of_libraries = [numa::hooks, vaapi::hooks, crate::devices::opencl::hooks];
     let of_libraries = of_libraries.into_iter().flat_map(|hooks| hooks(&session.settings, images));
+    let lists = lists.chain([crate::devices::rocm::hooks(&session.settings, images)]);
     lists.flatten().chain(of_libraries).collect()
 }
 
@@ -138,5 +139,7 @@ extern "C" fn __gmon_start__() {
             patch_new(&images, unloaded);
             crate::sampling::libraries::update(&images, unloaded);
         });
+    } else if crate::devices::rocm::is_loaded_before_us() {
+        session::construct_early();
     }
 }

@@ -131,6 +131,7 @@ extern "C" fn on_fatal_signal(signal: c_int, info: *mut siginfo_t, context: *mut
         if is_late || take_charge().is_err_and(|other| other != tid) {
             ending::wait_for_the_end();
         }
+        crate::devices::rocm::flush_in_time();
         shelter::run(|| {
             ending.standstill.begin(pid);
             ending.finish(process, EndCause::Signal, signal);

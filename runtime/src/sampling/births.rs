@@ -107,12 +107,14 @@ struct Birth {
 
 /// Has `create` start a thread that reports to the sampler before it runs `routine`.
 pub(crate) fn create_thread(routine: Routine, create: impl FnOnce(Routine) -> c_int) -> c_int {
+    // Only rocprofiler-sdk starts a thread from inside the runtime, and does so in every forked child.
+    let is_sdks = local::current().is_inside.get();
     let birth = shelter::run(|| {
-        let process = Process::of_memory_or_new()?;
+        let process = if is_sdks { Process::of_memory() } else { Process::of_memory_or_new() }?;
         let name = libraries::at(routine.function as u64).and_then(|it| it.file_name());
         let is_rocms =
             name.is_some_and(|name| ROCM_LIBRARIES.iter().any(|it| name.starts_with(it)));
-        let index = (!is_rocms).then(|| process.threads.lock().new_index());
+        let index = (!is_rocms && !is_sdks).then(|| process.threads.lock().new_index());
         let believed_mask = local::current().believed_mask.get();
         Some(Box::into_raw(Box::new(Birth { routine, index, believed_mask })))
     });

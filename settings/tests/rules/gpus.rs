@@ -35,13 +35,11 @@ fn operations_are_kept_and_then_excluded() {
     let settings = given(&[
         ("ROCM_HIP_RUNTIME_API_OPERATIONS", "^HIPmem:launch (?:free)$"),
         ("ROCM_HIP_RUNTIME_API_OPERATIONS_EXCLUDE", "async$"),
-        ("ROCM_HIP_RUNTIME_API_OPERATIONS_ANNOTATE_BACKTRACE", "Launch"),
     ]);
     let settings = settings.unwrap();
     let names = ["hipMemcpy", "hipMemcpyAsync", "hipLaunchKernel", "hipFree", "hipInit"];
     let hip = settings.operations(Domain::HipRuntimeApi);
     assert_eq!(names.map(|name| hip.keeps(name)), [true, false, true, true, false]);
-    assert_eq!(names.map(|name| hip.has_backtrace(name)), [false, false, true, false, false]);
     assert!(settings.operations(Domain::KernelDispatch).keeps("any"));
     let error = given(&[("ROCM_RCCL_API_OPERATIONS", "nccl(")]).unwrap_err();
     assert!(error.starts_with("'nccl(' is no regular expression"), "{error}");

@@ -21,7 +21,7 @@ use super::stack::Stack;
 use crate::devices::BackEnd;
 use crate::hooks::got::Hook;
 use crate::session::Session;
-use crate::{clock, console, local, names, shelter, threads, wrapped};
+use crate::{clock, local, names, shelter, threads, wrapped};
 
 const MARKER: Category = Category::named("rocm_marker_api");
 const OPERATIONS: [&str; 3] = ["roctxMarkA", "roctxRangePushA", "roctxRangeStartA"];
@@ -83,9 +83,6 @@ fn choose(session: &'static Session) {
     if is_wanted(&session.settings) {
         let operations = session.settings.operations(Domain::MarkerApi);
         IS_KEPT.get_or_init(|| OPERATIONS.map(|name| operations.keeps(name)));
-        if OPERATIONS.iter().any(|name| operations.has_backtrace(name)) {
-            console::warn("ROCTx's ranges and marks get no backtraces");
-        }
     }
 }
 
@@ -108,7 +105,6 @@ unsafe fn text<'a>(message: usize) -> &'a [u8] {
 }
 
 /// Whether the call that the library is reporting has been recorded already.
-#[allow(dead_code)]
 pub(crate) fn is_in_wrapper() -> bool {
     local::current().roctx.is_in_wrapper.get()
 }
