@@ -3,6 +3,7 @@
 mod fat_binary;
 mod formats;
 mod opencl;
+mod rocm;
 mod roctx;
 mod smi;
 mod vaapi;

@@ -33,7 +33,8 @@ pub(crate) fn give_way(has_told: &AtomicBool, what: &str, cause: &str) {
     if let Some(process) = Process::existing()
         && !has_told.swap(true, Relaxed)
     {
-        let text = format!("{what} is not recorded, because {cause}.");
+        let end = if cause.ends_with('?') { "" } else { "." };
+        let text = format!("{what} is not recorded, because {cause}{end}");
         process.journal.lock().append_record(&Note { text });
     }
 }

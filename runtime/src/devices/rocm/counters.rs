@@ -102,11 +102,10 @@ impl OfGpu {
                 let names = || offered.iter().map(|it| it.name.as_str());
                 let meant =
                     closest(&event.name, names()).or(closest(&event.name.to_uppercase(), names()));
-                format!(
-                    "{} has no such counter (rocprof-sys-avail -H lists them){}",
-                    gpu.name,
-                    did_you_mean(meant)
-                )
+                let remedy = meant.map_or("; rocprof-sys-avail -H lists them".into(), |it| {
+                    did_you_mean(Some(it))
+                });
+                format!("{} has no such counter{remedy}", gpu.name)
             })?;
         if self
             .chosen
