@@ -7,6 +7,7 @@ mod calls;
 mod defaults;
 mod dormant;
 mod export;
+mod gpu;
 mod locks;
 mod measure;
 mod memory;
@@ -29,7 +30,7 @@ struct Section {
     run: fn(Effort),
 }
 
-const SECTIONS: [Section; 12] = [
+const SECTIONS: [Section; 13] = [
     Section { name: "calls", about: "Every call traced and profiled", run: calls::run },
     Section { name: "export", about: "Export to Perfetto and rocpd", run: export::run },
     Section { name: "start", about: "Start and exit of an empty program", run: start::run },
@@ -53,6 +54,7 @@ const SECTIONS: [Section; 12] = [
     Section { name: "mpi", about: "MPI", run: mpi::run },
     Section { name: "locks", about: "Uncontended locks", run: locks::run },
     Section { name: "opencl", about: "OpenCL on PoCL", run: opencl::run },
+    Section { name: "gpu", about: "Dispatches from the double of rocprofiler-sdk", run: gpu::run },
     Section { name: "merge", about: "Merging the recordings of a job", run: merge::run },
 ];
 

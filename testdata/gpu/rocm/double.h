@@ -8,7 +8,7 @@
 //
 //   DOUBLE_DROP=N    drops every Nth record        DOUBLE_FAIL=KIND   refuses that kind of tracing
 //   DOUBLE_SHORT=N   cuts every Nth record short   DOUBLE_BUSY=1      its thread uses CPU time
-//   DOUBLE_TIME=1    prints the cycles that the tool spent on records, and on being told of launches
+//   DOUBLE_TIME=1    prints the cycles that the tool spent on records, on launches and on calls
 #pragma once
 #include <stdbool.h>
 #include <stdlib.h>
@@ -83,4 +83,4 @@ INTERNAL void choose_counters(struct work *), report_counters(struct work *);
 INTERNAL T(kernel_dispatch_info) dispatch_info(const struct work *);
 INTERNAL T(agent_id) agent_of(int device);
 INTERNAL void need_driver(void);
-INTERNAL extern uint64_t launch_cycles;
+INTERNAL extern uint64_t launch_cycles, call_cycles;

@@ -171,7 +171,10 @@ int API(ncclSend)(size_t count, int type, int peer, struct communicator *all) {
     TRACE(rccl, ncclSend, 0, count, type, peer, (void *)all);
     return data.retval.ncclResult_t_retval = peer < all->size ? 0 : 4;
 }
-int API(ncclAllGather)(size_t count, int type, struct communicator *all) { TRACE(rccl, ncclAllGather, 0, 0, count, type, (void *)all); return 0; }
+int API(ncclAllGather)(size_t count, int type, struct communicator *all) {
+    TRACE(rccl, ncclAllGather, 0, 0, count, type, (void *)all);
+    return API(ncclSend)(count, type, 0, all);
+}
 int API(ncclBroadcast)(size_t count, int type, int root, struct communicator *all) { TRACE(rccl, ncclBroadcast, 0, 0, count, type, root, (void *)all); return 0; }
 int API(ncclCommCount)(struct communicator *all, int *count) { TRACE(rccl, ncclCommCount, (void *)all, count); *count = all->size; return 0; }
 int API(ncclCommUserRank)(struct communicator *all, int *rank) { TRACE(rccl, ncclCommUserRank, (void *)all, rank); *rank = all->rank; return 0; }

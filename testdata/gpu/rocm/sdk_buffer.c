@@ -16,7 +16,7 @@ static bool is_due;
 static long drop_every, shorten_every;
 // The tool is told of all drops so far, each time.
 static uint64_t offered, dropped, handed_over, record_cycles;
-uint64_t launch_cycles;
+uint64_t launch_cycles, call_cycles;
 
 static void *hand_over(void *unused) {
     for (struct timespec used = {0}; knob("DOUBLE_BUSY") && used.tv_nsec < 100000000;)
@@ -73,7 +73,7 @@ void report_time(void) {
         uint64_t cycles = __rdtsc() - before;
         if (cycles < least) least = cycles;
     }
-    printf("%lu %lu %lu %f\n", handed_over, record_cycles, launch_cycles, least / 5000.0);
+    printf("%lu %lu %lu %lu %f\n", handed_over, record_cycles, launch_cycles, call_cycles, least / 5000.0);
 }
 
 T(status) rocprofiler_create_buffer(T(context_id) context, size_t size, size_t mark, T(buffer_policy) policy,

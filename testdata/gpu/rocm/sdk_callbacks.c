@@ -1,6 +1,7 @@
 // The double of the SDK: callbacks around calls, and for kernels that are loaded. See double.h.
 #define _GNU_SOURCE
 #include <unistd.h>
+#include <x86intrin.h>
 
 #include "double.h"
 
@@ -40,7 +41,9 @@ static void tell(int context, T(callback_tracing_kind) kind, int operation, T(ca
         .correlation_id = {.internal = call->correlation},
         .kind = kind, .operation = operation, .phase = phase, .payload = call->data,
     };
+    uint64_t before = __rdtsc();
     contexts[context].on_call[kind](record, &call->words[context], contexts[context].call_data[kind]);
+    call_cycles += __rdtsc() - before;
 }
 
 // A call that no tool wants has no correlation id.

@@ -25,6 +25,10 @@ T(kernel_dispatch_info) dispatch_info(const struct work *work) {
     };
 }
 
+static int direction(const struct work *work) {
+    return work->source < 0 ? ROCPROFILER_MEMORY_COPY_HOST_TO_DEVICE : ROCPROFILER_MEMORY_COPY_DEVICE_TO_HOST;
+}
+
 static void launch(struct work *work) {
     static _Atomic uint64_t last_dispatch;
     static __thread uint64_t thread;
@@ -39,7 +43,7 @@ static void launch(struct work *work) {
         bool is_wanted = context->wants_record[work->kind == KERNEL ? KIND(KERNEL_DISPATCH) : KIND(MEMORY_COPY)];
         if (!context->is_active || !is_wanted || !(context->launch_kinds >> request & 1)) continue;
         uint64_t before = __rdtsc();
-        context->on_launch(thread, (T(context_id)){id}, request, 1, work->correlation, &work->externals[id], 0);
+        context->on_launch(thread, (T(context_id)){id}, request, direction(work), work->correlation, &work->externals[id], 0);
         launch_cycles += __rdtsc() - before;
     }
     if (work->kind == KERNEL) choose_counters(work);
@@ -77,7 +81,7 @@ static void put(int context, const struct work *work) {
         break;
     case COPY:
         PUT(MEMORY_COPY, memory_copy, LAUNCHED, .dst_agent_id = agent, .src_agent_id = agent_of(work->source), .bytes = work->bytes,
-            .operation = work->source < 0 ? ROCPROFILER_MEMORY_COPY_HOST_TO_DEVICE : ROCPROFILER_MEMORY_COPY_DEVICE_TO_HOST);
+            .operation = direction(work));
         break;
     case ALLOCATE:
         SINCE_0_6(PUT(MEMORY_ALLOCATION, memory_allocation, LAUNCHED, .operation = ROCPROFILER_MEMORY_ALLOCATION_ALLOCATE,

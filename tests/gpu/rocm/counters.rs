@@ -25,10 +25,7 @@ fn counters_are_summed_or_taken_by_instance_on_the_gpus_that_are_named() {
     assert!(tracks[2].starts_with("GPU TCC_HIT[1] [0]: ") && tracks.len() == 3, "{tracks:?}");
     let summary =
         rocprof_sys_harness::Profile::read(scratch.find_one(r"rocprof-device-0-TCC_HIT.*\.json"));
-    assert_eq!(
-        ["saxpy(float*, float, int)", "node", "hidden"].map(|name| summary.calls(name)),
-        [3, 3, 0]
-    );
+    assert_eq!(["saxpy", "node", "hidden"].map(|name| summary.calls(name)), [3, 3, 0]);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::{app, kernel_counts, notes, prepare};
 #[test]
 fn each_ending_gets_what_has_ended_and_counts_what_has_not() {
     let scratch = prepare();
-    let missing = ", because rocprofiler-sdk had not reported them when the program ended.";
+    let missing = ", because the program ended before rocprofiler-sdk reported the work.";
     for (how, status, note_count) in [
         ("exec", Status::Exited(0), 0),
         ("_exit", Status::Exited(3), 1),

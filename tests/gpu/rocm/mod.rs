@@ -39,7 +39,8 @@ fn kernel_counts(scratch: &Scratch) -> Vec<u64> {
     counts
 }
 
-/// The notes that the export has printed.
+/// The notes that the export has printed. Each gives its cause.
 fn notes(run: &Finished) -> Vec<&str> {
-    run.stderr.lines().filter_map(|line| Some(line.split_once("note: ")?.1)).collect()
+    let ours = run.stderr.lines().filter_map(|line| line.strip_prefix("[rocprof-sys] "));
+    ours.filter(|line| line.contains(" because ")).collect()
 }

@@ -142,7 +142,10 @@ impl Plan {
         };
         if let Some(site) = site {
             probe::put(Slot::new(Kind::Enter, site, clock::now(), open.frame));
-            thread.open_calls.set(thread.open_calls.get().wrapping_add(1));
+            thread.open_calls.update(|count| count.wrapping_add(1));
+            thread
+                .open_exchanges
+                .update(|count| count.wrapping_add(self.exchange.is_some().into()));
         }
         // SAFETY: as the caller promises.
         unsafe {
@@ -164,10 +167,17 @@ impl Plan {
         self.stream_use.iter().for_each(|it| unsafe { it.leave(call.payload, open.is_recorded) });
         thread.stream.set(open.outer_stream);
         if let Some(site) = self.site.filter(|_| open.is_recorded) {
-            // SAFETY: as the caller promises.
-            self.exchange.iter().for_each(|it| unsafe { it.record(call.payload) });
+            thread
+                .open_exchanges
+                .update(|count| count.wrapping_sub(self.exchange.is_some().into()));
+            if let Some(exchange) =
+                self.exchange.as_ref().filter(|_| thread.open_exchanges.get() == 0)
+            {
+                // SAFETY: as the caller promises.
+                unsafe { exchange.record(call.payload) };
+            }
             probe::put(Slot::new(Kind::Leave, site, clock::now(), open.frame));
-            thread.open_calls.set(thread.open_calls.get().wrapping_sub(1));
+            thread.open_calls.update(|count| count.wrapping_sub(1));
         }
     }
 }

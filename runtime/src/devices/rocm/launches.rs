@@ -108,7 +108,7 @@ pub(super) fn account_for(count: u64) {
 pub(super) fn count_missing(batch: &mut Batch) {
     let missing = LAUNCHED.load(Relaxed).saturating_sub(ACCOUNTED_FOR.load(Relaxed));
     if owns_gpus() {
-        batch.dropped(missing, "rocprofiler-sdk had not reported them when the program ended");
+        batch.dropped(missing, "the program ended before rocprofiler-sdk reported the work");
         account_for(missing);
     }
 }

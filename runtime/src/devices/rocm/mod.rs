@@ -49,6 +49,8 @@ pub(crate) struct OfThread {
     device: Cell<u16>,
     /// How many of the calls that it is in are recorded.
     open_calls: Cell<u16>,
+    /// How many of them exchange data. RCCL makes a collective of sends and receives.
+    open_exchanges: Cell<u8>,
     /// Its index in the outputs, counted from 1 once it is needed.
     index: Cell<u32>,
     /// The correlation of the last copy to or from the host that it launched.
