@@ -100,7 +100,8 @@ fn every_format_has_the_kernels_at_their_time_with_their_arrows() {
     let expected = [64, 128, 192]
         .map(|x| format!("step > hipLaunchKernel > HIP Activity Stream 1 ({x},8,1) 300"));
     assert_eq!(trace.texts(&arrows), expected);
-    assert_eq!(trace.integer("select count(*) from flow"), 10);
+    // Eight kernels, two copies, and the scratch memory of one launch.
+    assert_eq!(trace.integer("select count(*) from flow"), 12);
     let arguments = |function: &str| {
         trace.texts(&format!(
             "select substr(key, 7) || '=' || coalesce(int_value, string_value) from args
