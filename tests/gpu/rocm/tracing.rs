@@ -105,7 +105,7 @@ fn every_format_has_the_kernels_at_their_time_with_their_arrows() {
     let arguments = |function: &str| {
         trace.texts(&format!(
             "select substr(key, 7) || '=' || coalesce(int_value, string_value) from args
-             where key glob 'debug.*' and key not in ('debug.corr_id', 'debug.stream', 'debug.function_address')
+             where key glob 'debug.*' and key not glob '*corr_id' and key not in ('debug.stream', 'debug.function_address')
              and arg_set_id = (select arg_set_id from slice where name = '{function}' order by ts limit 1) order by key"
         )).join(" ")
     };
