@@ -118,8 +118,9 @@ fn every_format_has_the_kernels_at_their_time_with_their_arrows() {
 
     let query = "select count(*), sum(grid_x), max(lds_size) from kernels where name like 'saxpy%'; \
                  select count(*), sum(size) from memory_copies";
+    // The migration is among the copies.
     let rows = scratch.tool("sqlite3").arg(scratch.find_one(r"rocpd.*\.db")).arg(query).succeed();
-    assert_eq!(rows.stdout, "3|384|640\n2|6144\n");
+    assert_eq!(rows.stdout, "3|384|640\n3|14336\n");
     let calls = Archive::open(scratch.find_one(r".*\.otf2")).calls_by_name("");
     assert_eq!([saxpy, "node", "hipGraphLaunch"].map(|name| calls[name]), [3, 3, 1]);
 }
