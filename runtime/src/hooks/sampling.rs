@@ -128,7 +128,10 @@ unsafe fn create_thread(
     function: usize,
     argument: usize,
 ) -> c_int {
-    carrier::believe(carrier::programs_mask());
+    // Inside the runtime, the mask is not the program's.
+    if !crate::local::current().is_inside.get() {
+        carrier::believe(carrier::programs_mask());
+    }
     // SAFETY: as the caller promises.
     let create =
         |it: Routine| unsafe { next.call([thread, attributes, it.function, it.argument]) as c_int };

@@ -35,14 +35,10 @@ pub(super) fn prepare(flush: extern "C" fn(Buffer) -> Status, buffer: Buffer) {
 
 /// The SDK needs a thread of libc's. It inherits the caller's signal mask.
 pub(super) fn start() {
-    let mut thread = 0;
+    let (mut thread, null) = (0, std::ptr::null_mut());
     // SAFETY: the function is never unloaded, and takes no argument.
-    if FLUSH.get().is_some()
-        && unsafe { libc::pthread_create(&mut thread, std::ptr::null(), run, std::ptr::null_mut()) }
-            == 0
-    {
-        IS_RUNNING.store(true, SeqCst);
-    }
+    let mut create = || unsafe { libc::pthread_create(&mut thread, std::ptr::null(), run, null) };
+    IS_RUNNING.store(FLUSH.get().is_some() && create() == 0, SeqCst);
 }
 
 extern "C" fn run(_: *mut c_void) -> *mut c_void {

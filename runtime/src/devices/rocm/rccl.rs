@@ -76,9 +76,11 @@ impl Exchange {
         let code = unsafe {
             data.add(data.cast::<usize>().read() - abi::RCCL_RESULT_FROM_END).cast::<i32>().read()
         };
-        // SAFETY: as the caller promises.
-        let fact =
-            if code == 0 { unsafe { self.bytes(data) } } else { Some(Fact::Failed { code }) };
+        let fact = match code {
+            // SAFETY: as the caller promises.
+            0 => unsafe { self.bytes(data) },
+            _ => Some(Fact::Failed { code }),
+        };
         fact.into_iter().for_each(wrapped::fact);
     }
 
@@ -101,11 +103,11 @@ impl Exchange {
                 Times::Never => 0,
                 Times::Once => count,
                 Times::ForEachRank => count.saturating_mul(size),
-                // SAFETY: as the caller promises.
                 Times::Listed => {
-                    unsafe { std::slice::from_raw_parts(count as *const u64, size as usize) }
-                        .iter()
-                        .fold(0u64, |sum, &each| sum.saturating_add(each))
+                    // SAFETY: as the caller promises.
+                    let counts =
+                        unsafe { std::slice::from_raw_parts(count as *const u64, size as usize) };
+                    counts.iter().fold(0u64, |sum, &each| sum.saturating_add(each))
                 }
                 Times::OnceAtRoot => count * is_root,
                 Times::OnceButAtRoot => count * (1 - is_root),
