@@ -171,7 +171,8 @@ fn search(folder: Option<&Path>) -> Result<usize, Error> {
     Err(Error::NotFound(first_reason))
 }
 
-fn load(path: PathBuf, flags: c_int) -> Result<usize, String> {
+/// Opens any library, and gives its handle or the dynamic linker's reason.
+pub fn load(path: PathBuf, flags: c_int) -> Result<usize, String> {
     let path = CString::new(path.into_os_string().into_vec()).map_err(|error| error.to_string())?;
     // SAFETY: the path is a string, and so is the error, if there is one.
     unsafe {

@@ -1,5 +1,6 @@
 //! GPUs and other devices: the back ends, and what every format makes of their activities.
 
+mod avail;
 mod fat_binary;
 mod formats;
 mod opencl;

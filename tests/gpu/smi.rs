@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use rocprof_sys_harness::{Archive, Cell, Command, Finished, Scratch, Status, testdata};
+use rocprof_sys_harness::{
+    Archive, Cell, Command, Finished, RocmDouble, Scratch, Status, testdata,
+};
 use rocprof_sys_recording::Recording;
 use rocprof_sys_recording::metrics::{ProcessMetric, Reading};
 use rocprof_sys_recording::records::Note;
@@ -27,9 +29,7 @@ pub fn build_library(scratch: &Scratch, flags: &str) {
 
 /// The driver is `loaded` or `missing`, and ROCm lies in the scratch folder.
 pub fn with_driver(scratch: &Scratch, driver: &str, command: Command) -> Command {
-    let command =
-        command.env("ROCM_PATH", scratch.root()).under(testdata("gpu/smi/driver.sh"), driver);
-    command.under("/usr/bin/unshare", "-rm")
+    RocmDouble::with_driver(command.env("ROCM_PATH", scratch.root()).env("DRIVER", driver))
 }
 
 fn machine(flags: &str) -> Scratch {

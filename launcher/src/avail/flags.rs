@@ -14,6 +14,7 @@ Examples:
   rocprof-sys-avail -d                  # the settings that work, with descriptions
   rocprof-sys-avail -d output           # those that match a regex
   rocprof-sys-avail -C -d               # what can be measured for each region
+  rocprof-sys-avail -H -c GPU           # the AMD GPUs and their counters
   rocprof-sys-avail -G my.cfg           # write a config file
   rocprof-sys-avail --install-user-api ~/.local";
 
@@ -55,7 +56,8 @@ fn definition() -> Command {
             .help("Only what matches by name or category, in any case"),
         switch("settings", 'S', "List the settings (the default)").alias("print-settings"),
         switch("components", 'C', "List the components").alias("print-components"),
-        switch("hw-counters", 'H', "List the hardware counters").alias("print-hw-counters"),
+        switch("hw-counters", 'H', "List the hardware counters, and the AMD GPUs")
+            .alias("print-hw-counters"),
         switch("list-categories", None, "List the categories of events and of settings"),
         switch("list-keys", None, "List the placeholders of paths"),
         switch(
@@ -74,6 +76,8 @@ fn definition() -> Command {
             "Put the user API in PREFIX/include and PREFIX/lib",
         )
         .exclusive(true),
+        switch("check-gpu", None, "Try rocprof-sys on this machine's AMD GPU, and print a report")
+            .exclusive(true),
     ];
     let others = [
         switch("all", 'a', "List settings, components and counters, with every column"),

@@ -8,6 +8,7 @@ use rocprof_sys_settings::{
 use super::flags::Options;
 use super::selection::Selection;
 use super::table::Table;
+use crate::gpu::Gpu;
 
 /// The settings whose placeholders are filled in.
 const PATHS: &[&str] = &["OUTPUT_PATH", "OUTPUT_PREFIX", "PERFETTO_FILE", "TMPDIR", "CONFIG_FILE"];
@@ -85,7 +86,18 @@ impl Listings<'_> {
         self.table(columns, Component::ALL.iter().filter_map(row))
     }
 
-    pub fn counters(&self, is_available: impl Fn(&Counter) -> bool) -> Table {
+    pub fn gpus(&self, gpus: &[Gpu]) -> Table {
+        let columns =
+            [("GPU", true), ("NAME", true), ("ARCHITECTURE", true), ("COMPUTE UNITS", true)];
+        let row = |Gpu { agent, .. }: &Gpu| {
+            let [index, units] = [agent.index, agent.compute_units].map(|it| it.to_string());
+            let cells = [index, agent.product.clone(), agent.name.clone(), units];
+            (self.is_full() && self.selection.takes(&agent.product, "GPU", true)).then_some(cells)
+        };
+        self.table(columns, gpus.iter().filter_map(row))
+    }
+
+    pub fn counters(&self, is_available: impl Fn(&Counter) -> bool, gpus: &[Gpu]) -> Table {
         let columns = [
             ("HARDWARE COUNTER", true),
             ("DEVICE", self.is_full() || self.shows_categories()),
@@ -98,7 +110,22 @@ impl Listings<'_> {
                 [name, "CPU", &is_available.to_string(), &counter.description].map(str::to_owned);
             self.selection.takes(name, "CPU", is_available).then_some(cells)
         };
-        self.table(columns, Counter::all().filter_map(row))
+        let mut rows: Vec<_> = Counter::all().filter_map(row).collect();
+        for Gpu { agent, counters } in gpus {
+            for (counter, instances) in counters.iter().flatten() {
+                let name = format!("{}:device={}", counter.name, agent.index);
+                let summary = match *instances {
+                    Some(count @ 2..) => {
+                        format!("{} (instances [0] to [{}])", counter.description, count - 1)
+                    }
+                    _ => counter.description.clone(),
+                };
+                if self.selection.takes(&name, "GPU", true) {
+                    rows.push([name, "GPU".into(), true.to_string(), summary]);
+                }
+            }
+        }
+        self.table(columns, rows.into_iter())
     }
 
     pub fn categories(&self) -> Table {

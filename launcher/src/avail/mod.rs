@@ -23,11 +23,15 @@ use table::Style;
 /// Runs the command, and gives its exit status.
 pub fn avail(arguments: Vec<OsString>) -> u8 {
     gpu::run_internal(&arguments)
-        .unwrap_or_else(|| execute(arguments).map_or_else(Failure::report, |()| 0))
+        .unwrap_or_else(|| execute(arguments).unwrap_or_else(Failure::report))
 }
 
-fn execute(arguments: Vec<OsString>) -> Result<(), Failure> {
+fn execute(arguments: Vec<OsString>) -> Result<u8, Failure> {
     let options = Options::parse(arguments)?;
+    if options.is_on("check-gpu") { gpu::check() } else { list(options).map(|()| 0) }
+}
+
+fn list(options: Options) -> Result<(), Failure> {
     if let Some(prefix) = options.text("install-user-api") {
         return print(&user_api::install(Path::new(prefix))?, None);
     }
@@ -55,7 +59,9 @@ fn execute(arguments: Vec<OsString>) -> Result<(), Failure> {
         tables.push(listings.components());
     }
     if wants("hw-counters") {
-        tables.push(listings.counters(|counter| counter.open(false).is_ok()));
+        let gpus = if selection.takes_category("GPU") { gpus() } else { Vec::new() };
+        tables.extend(Some(listings.gpus(&gpus)).filter(|table| !table.rows.is_empty()));
+        tables.push(listings.counters(|counter| counter.open(false).is_ok(), &gpus));
     }
     if options.is_on("list-categories") {
         tables.push(listings.categories());
@@ -72,6 +78,22 @@ fn execute(arguments: Vec<OsString>) -> Result<(), Failure> {
     let style = style(&options);
     let texts: Vec<_> = tables.iter().map(|table| table.render(&style)).collect();
     print(&texts.join("\n"), options.text("output"))
+}
+
+/// Says why any are missing, unless the machine has no driver for them.
+fn gpus() -> Vec<gpu::Gpu> {
+    let inventory = gpu::Inventory::take().inspect_err(|error| {
+        if *error != rocprof_sys_rocm::Error::NoDriver {
+            say(format_args!("the GPUs cannot be listed: {error}"));
+        }
+    });
+    let gpus = inventory.map_or(Vec::new(), |inventory| inventory.gpus);
+    for gpu::Gpu { agent, counters } in &gpus {
+        if let Err(error) = counters {
+            say(format_args!("the counters of GPU {} cannot be listed: {error}", agent.index));
+        }
+    }
+    gpus
 }
 
 fn style(options: &Options) -> Style {

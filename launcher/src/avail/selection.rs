@@ -66,9 +66,13 @@ impl Selection {
     pub fn takes(&self, name: &str, category: &str, is_available: bool) -> bool {
         self.by_either.passes(&[name, category])
             && self.by_name.passes(&[name])
-            && self.by_category.passes(&[category])
+            && self.takes_category(category)
+            && (is_available || !self.only_available)
+    }
+
+    pub fn takes_category(&self, category: &str) -> bool {
+        self.by_category.passes(&[category])
             && (self.categories.is_empty()
                 || self.categories.iter().any(|wanted| wanted.eq_ignore_ascii_case(category)))
-            && (is_available || !self.only_available)
     }
 }

@@ -1,15 +1,15 @@
 //! Opens the libraries of ROCm, wherever that is installed.
 
-use std::ffi::{CStr, CString, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{CString, c_void};
 use std::path::{Path, PathBuf};
+
+fn chosen_folder() -> Option<PathBuf> {
+    std::env::var_os("ROCM_PATH").filter(|path| !path.is_empty()).map(PathBuf::from)
+}
 
 /// The folder of ROCm, which may not exist.
 pub fn rocm_folder() -> PathBuf {
-    std::env::var_os("ROCM_PATH")
-        .filter(|path| !path.is_empty())
-        .unwrap_or("/opt/rocm".into())
-        .into()
+    chosen_folder().unwrap_or("/opt/rocm".into())
 }
 
 /// It is never unloaded.
@@ -19,24 +19,18 @@ pub struct Library {
 }
 
 impl Library {
-    /// Takes the first of `files` that the dynamic linker finds, or else the first in ROCm's folder.
+    /// Takes the first of `files` that there is: in `ROCM_PATH`, where the dynamic linker looks, or in
+    /// ROCm's usual folder.
     pub fn open(files: &[&'static str]) -> Result<Self, String> {
         let (folder, mut reason) = (rocm_folder().join("lib"), None);
-        for place in [Path::new(""), &folder] {
-            for &file in files {
-                let path =
-                    CString::new(place.join(file).as_os_str().as_bytes()).unwrap_or_default();
-                // SAFETY: the path is a string, and so is the error that follows a failure.
-                let error = unsafe {
-                    let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
-                    if !handle.is_null() {
-                        return Ok(Self { file, handle });
-                    }
-                    CStr::from_ptr(libc::dlerror()).to_string_lossy()
-                };
-                if !error.contains(&format!("{file}: cannot open")) {
-                    reason.get_or_insert(format!("{file} cannot be loaded: {error}"));
-                }
+        let chosen =
+            files.iter().filter(|_| chosen_folder().is_some()).map(|file| (file, &*folder));
+        let others = files.iter().flat_map(|file| [(file, Path::new("")), (file, &folder)]);
+        for (&file, place) in chosen.chain(others) {
+            match rocprof_sys_rocm::load(place.join(file), libc::RTLD_LOCAL) {
+                Ok(handle) => return Ok(Self { file, handle: handle as *mut c_void }),
+                Err(error) if error.contains(&format!("{file}: cannot open")) => {}
+                Err(error) => _ = reason.get_or_insert(format!("{file} cannot be loaded: {error}")),
             }
         }
         let (file, folder) = (files[0], folder.display());

@@ -1,6 +1,11 @@
 #!/bin/sh
 # Runs a command, in a mount namespace of its own, where the driver of AMD's GPUs seems to be loaded.
+# With DRIVER=missing it seems not to be, whatever the machine has.
 set -eu
 mount -t tmpfs none /sys/class
-mkdir -p /sys/class/kfd/kfd/topology/nodes
+mount -t tmpfs none /sys/module
+if [ "${DRIVER-}" != missing ]; then
+    mkdir -p /sys/class/kfd/kfd/topology/nodes /sys/module/amdgpu
+    echo 6.12.12 >/sys/module/amdgpu/version
+fi
 exec "$@"

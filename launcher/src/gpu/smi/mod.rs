@@ -37,7 +37,6 @@ pub struct Gpu {
 
 /// The library, started, with at least one GPU.
 pub struct Smi {
-    #[allow(dead_code)]
     pub version: String,
     functions: Functions,
     layout: Layout,
