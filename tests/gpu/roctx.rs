@@ -44,6 +44,16 @@ fn both_libraries_give_ranges_and_marks_and_keep_their_results() {
         assert_eq!(profile.calls("main > outer > step > leaf"), 3);
         assert_eq!(profile.calls("worker > on the worker"), 1);
 
+        let holds = |condition: &str| {
+            trace.integer(&format!(
+                "select count(*) from slice h, slice c, slice w, slice o, slice l where h.name = 'handed over'
+                 and c.name = 'crossing' and w.name = 'on the worker' and o.name = 'outer' and l.name = 'last'
+                 and {condition}"
+            ))
+        };
+        assert_eq!(holds("h.ts + h.dur between w.ts and w.ts + w.dur"), 1);
+        assert_eq!(holds("h.ts < c.ts and c.ts < w.ts and h.ts + h.dur < c.ts + c.dur"), 1);
+        assert_eq!(holds("l.parent_id = o.id"), 1);
         let named = trace
             .integer("select count(*) from thread where name like '%a worker with a long name%'");
         assert_eq!(named, i64::from(flags == "-DSDK"));

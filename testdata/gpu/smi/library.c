@@ -25,6 +25,7 @@ static void log_event(const char *event) {
 }
 
 uint32_t amdsmi_get_lib_version(amdsmi_version_t *version) {
+    if (!is_up) return NOT_INIT;
     *version = (amdsmi_version_t){.major = MAJOR, .minor = MINOR, .release = 2, .build = "double"};
 #ifdef YEAR
     version->year = YEAR;

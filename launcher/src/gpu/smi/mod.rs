@@ -47,6 +47,7 @@ super::library::functions! {
     Functions {
         amdsmi_init(u64) -> Status;
         amdsmi_shut_down() -> Status;
+        amdsmi_get_lib_version(*mut [u32; 16]) -> Status;
         amdsmi_status_code_to_string(Status, *mut *const c_char) -> Status;
         amdsmi_get_socket_handles(*mut u32, *mut Handle) -> Status;
         amdsmi_get_processor_handles(Handle, *mut u32, *mut Handle) -> Status;
@@ -57,10 +58,6 @@ super::library::functions! {
     }
 }
 
-super::library::functions! {
-    OfAnyVersion { amdsmi_get_lib_version(*mut [u32; 16]) -> Status; }
-}
-
 impl Smi {
     pub fn open() -> Result<Self, SmiError> {
         use SmiError::{Absent, Refused};
@@ -68,9 +65,16 @@ impl Smi {
             return Err(Absent("the amdgpu driver is not loaded".into()));
         }
         let library = Library::open(&FILES).map_err(Absent)?;
-        let (of_any_version, mut words) = (OfAnyVersion::of(&library).map_err(Refused)?, [0; 16]);
+        let functions = Functions::of(&library).map_err(Refused)?;
+        // SAFETY: the call takes a number.
+        let status = unsafe { (functions.amdsmi_init)(layout::INIT_AMD_GPUS) };
+        if status != SUCCESS {
+            return Err(Refused(format!("amdsmi_init failed with {}", functions.describe(status))));
+        }
+        // Before 25.2, it tells its version only once it has started.
+        let mut words = [0; 16];
         // SAFETY: the structure is smaller than the array in every version.
-        unsafe { (of_any_version.amdsmi_get_lib_version)(&mut words) };
+        unsafe { (functions.amdsmi_get_lib_version)(&mut words) };
         let numbers = layout::version([words[0], words[1], words[2], words[3]]);
         let version = numbers.map(|number| number.to_string()).join(".");
         let layout = Layout::of(numbers).ok_or_else(|| {
@@ -78,12 +82,6 @@ impl Smi {
                 "AMD SMI {version} is not one of the known versions, 24.5 (ROCm 6.1) to 26"
             ))
         })?;
-        let functions = Functions::of(&library).map_err(Refused)?;
-        // SAFETY: the call takes a number.
-        let status = unsafe { (functions.amdsmi_init)(layout::INIT_AMD_GPUS) };
-        if status != SUCCESS {
-            return Err(Refused(format!("amdsmi_init failed with {}", functions.describe(status))));
-        }
         let mut smi = Self { version, functions, layout, gpus: Vec::new() };
         let gpu = |(index, handle)| Gpu { index, handle, sensor: Cell::new(None) };
         smi.gpus = (0..).zip(smi.functions.gpus()).map(gpu).collect();
@@ -119,10 +117,10 @@ impl Smi {
     }
 }
 
-impl Drop for Smi {
+impl Drop for Functions {
     fn drop(&mut self) {
-        // SAFETY: the library was started, and no handle is used after this.
-        unsafe { (self.functions.amdsmi_shut_down)() };
+        // SAFETY: no handle is used after this. For a library that has not started, it does nothing.
+        unsafe { (self.amdsmi_shut_down)() };
     }
 }
 
