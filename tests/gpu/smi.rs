@@ -203,6 +203,15 @@ fn a_library_that_cannot_be_read_gets_a_note_and_harms_nothing() {
 }
 
 #[test]
+fn a_program_that_adopts_orphans_is_given_none() {
+    let scratch = machine(LATEST);
+    let mut running = launch(&scratch, "loaded", "-D -- ./app").under("./app", "adopt").spawn();
+    wait_until(|| recorded(&scratch).concat().contains("the program adopts orphans"));
+    running.send("\n");
+    assert_eq!(running.finish().stdout, UNNOTICED);
+}
+
+#[test]
 fn without_a_driver_or_library_only_those_who_asked_are_told() {
     let scratch = machine(LATEST);
     let unasked =
