@@ -111,6 +111,9 @@ fn times<'a>(spans: impl Iterator<Item = (&'a Activity, u64, u64)>, bounds: &str
 }
 
 pub(super) fn losses(evidence: &Evidence) -> Verdict {
+    if evidence.dropped == 0 && evidence.activities.is_empty() {
+        return NotTried("no record came at all".into());
+    }
     judge(evidence.dropped == 0, format!("{} records were dropped", evidence.dropped), "none")
 }
 

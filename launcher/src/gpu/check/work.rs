@@ -96,7 +96,7 @@ fn work(hip: &Hip) -> Result<(), String> {
         call!(hip.hipHostMalloc(&mut host, BYTES, 0));
         call!(hip.hipMalloc(&mut device, BYTES));
         let words = || std::slice::from_raw_parts_mut(host.cast::<u32>(), ITEMS as usize);
-        words().fill(7);
+        words().copy_from_slice(&[7].repeat(ITEMS as usize));
         call!(hip.hipMemcpy(device, host, BYTES, HOST_TO_DEVICE));
         let kernel = kernel(hip).inspect_err(|cause| println!("no-kernel {cause}")).ok();
         let launches = if kernel.is_some() { LAUNCHES } else { 0 };
@@ -118,9 +118,9 @@ fn work(hip: &Hip) -> Result<(), String> {
             ));
             call!(hip.hipDeviceSynchronize());
         }
-        words().fill(0);
+        host.write_bytes(0, BYTES);
         call!(hip.hipMemcpy(host, device, BYTES, DEVICE_TO_HOST));
-        if words() != vec![7 + launches as u32; ITEMS as usize] {
+        if words() != [7 + launches as u32].repeat(ITEMS as usize) {
             return Err("the GPU's results are wrong".into());
         }
         // The check closes stdin once the GPUs' metrics have been read.
