@@ -84,7 +84,7 @@ fn the_check_fails_just_what_is_wrong() {
         ("FAULT", "no time", "times of kernels, metrics"),
         ("FAULT", "short copy", "copies, metrics"),
         ("FAULT", "wrong results", "the work under rocprof-sys, calls, metrics, counters"),
-        ("DOUBLE_DROP", "1", "kernels, arrows, copies, losses, metrics"),
+        ("DOUBLE_DROP", "2", "kernels, arrows, copies, losses, metrics"),
     ] {
         let run = avail(&scratch, "loaded", "--check-gpu").env(variable, value).run();
         assert_eq!(

@@ -57,11 +57,10 @@ pub(super) fn arrows(evidence: &Evidence) -> Verdict {
 
 pub(super) fn kernel_times(evidence: &Evidence) -> Verdict {
     let calls = evidence.calls_of(LAUNCH).into_iter().zip(evidence.calls_of(WAIT));
-    let spans = evidence.dispatches().into_iter().zip(calls);
-    times(
-        spans.map(|(kernel, (launch, wait))| (kernel, launch.start, wait.end)),
-        "their launch and wait",
-    )
+    let spans = calls.flat_map(|(launch, wait)| {
+        evidence.launched_by(launch).into_iter().map(|kernel| (kernel, launch.start, wait.end))
+    });
+    times(spans, "their launch and wait")
 }
 
 fn copies_of<'a>(

@@ -4,7 +4,7 @@ mod layout;
 mod values;
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{c_char, c_void};
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
@@ -130,9 +130,8 @@ impl Functions {
         // SAFETY: the call writes a pointer to a static string, or nothing.
         let text = unsafe {
             (self.amdsmi_status_code_to_string)(status, &mut text);
-            (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy())
+            rocprof_sys_rocm::owned(text)
         };
-        let text = text.unwrap_or_default();
         format!("status {status} ({})", text.trim_end_matches('.').replace('\n', " "))
     }
 
