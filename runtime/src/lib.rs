@@ -27,7 +27,6 @@ mod components;
 mod console;
 mod counters;
 mod coverage;
-#[allow(dead_code)]
 mod devices;
 mod ending;
 mod exporter;

@@ -3,6 +3,7 @@
 mod avail;
 mod fat_binary;
 mod formats;
+mod limits;
 mod opencl;
 mod rocm;
 mod roctx;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rocprof_sys_harness::{Archive, Command, Database, Profile, Scratch};
+use rocprof_sys_harness::{Archive, Command, Database, Profile, RocmDouble, Scratch};
 
 use crate::opencl;
 
@@ -65,4 +65,16 @@ fn of_opencl() {
     let (activities, launchers) = agreed_counts(&scratch);
     assert_eq!(["increment", "reverse", "Fill"].map(|name| activities[name]), [5, 2, 1]);
     assert_eq!((launchers["compute"], launchers.values().sum()), (5, 7u64));
+}
+
+#[test]
+fn of_the_double_of_rocm() {
+    let scratch = Scratch::new();
+    RocmDouble::new(&scratch).app("");
+    let domains = "hip_api,kernel_dispatch,memory_copy,memory_allocation,scratch_memory";
+    let command = scratch.command("./app.inst").arg("tour").env("ROCPROFSYS_ROCM_DOMAINS", domains);
+    with_all_formats(command).succeed();
+    let (activities, launchers) = agreed_counts(&scratch);
+    assert_eq!(["saxpy", "math::reduce<double>"].map(|name| activities[name]), [3, 1]);
+    assert_eq!(["step", "second_gpu"].map(|name| launchers[name]), [3, 1]);
 }
