@@ -71,6 +71,7 @@ fn is_file_of(library: &str, image: &Image) -> bool {
 
 /// Asked before each library's constructors, while the runtime has not started. One with device code
 /// registers in its constructor, and only once, so the runtime must then start ahead of its turn.
+#[cfg_attr(test, expect(dead_code))]
 pub(crate) fn is_loaded_before_us() -> bool {
     static HAS_LOOKED: AtomicBool = AtomicBool::new(false);
     unsafe extern "C" {
