@@ -287,6 +287,8 @@ constants! {
         HSA_ARGUMENTS: usize = 8, "offsetof(T(callback_tracing_hsa_api_data), args)";
         MARKER_ARGUMENTS: usize = 8, "offsetof(T(callback_tracing_marker_api_data), args)";
         MARKER_RESULT_FROM_END: usize = 8, "RESULT_FROM_END(marker)";
+        REGISTERED: c_int = 0, "ROCP_REG_SUCCESS";
+        NO_TOOLS: c_int = 1, "ROCP_REG_NO_TOOLS";
         STREAM_PER_THREAD: u64 = 2, "(uintptr_t)hipStreamPerThread";
     }
     V0_4..V0_6 => {

@@ -164,7 +164,9 @@ fn search(folder: Option<&Path>) -> Result<usize, Error> {
     {
         match open(path.clone()) {
             Ok(handle) => return Ok(handle),
-            Err(reason) if path.exists() => _ = first_reason.get_or_insert(reason),
+            Err(reason) if path.components().count() > 1 && path.exists() => {
+                _ = first_reason.get_or_insert(reason)
+            }
             Err(_) => {}
         }
     }

@@ -2,6 +2,12 @@
 // check. docs/testing.md tells how to check it against the real headers.
 #include "sdk.h"
 
+#ifdef REAL_HEADERS
+#include <rocprofiler-register/rocprofiler-register.h>
+#else
+enum { ROCP_REG_SUCCESS, ROCP_REG_NO_TOOLS };
+#endif
+
 #define VERSIONS(first, past) (SDK_VERSION >= first && SDK_VERSION < past)
 #define VALUE(expression, value) _Static_assert((expression) == value, #expression)
 #define SIZE(type, size) VALUE(sizeof(T(type)), size)
@@ -145,6 +151,8 @@ VALUE(offsetof(T(callback_tracing_hip_api_data), args), 8);
 VALUE(offsetof(T(callback_tracing_hsa_api_data), args), 8);
 VALUE(offsetof(T(callback_tracing_marker_api_data), args), 8);
 VALUE(RESULT_FROM_END(marker), 8);
+VALUE(ROCP_REG_SUCCESS, 0);
+VALUE(ROCP_REG_NO_TOOLS, 1);
 VALUE((uintptr_t)hipStreamPerThread, 2);
 #endif
 

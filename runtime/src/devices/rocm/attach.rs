@@ -9,6 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use rocprof_sys_rocm::abi::{NO_TOOLS, REGISTERED};
 use rocprof_sys_rocm::{Error, Sdk};
 use rocprof_sys_settings::{Domain, Settings};
 
@@ -27,9 +28,6 @@ const HIP: &str = "libamdhip64";
 const FORCE_LOAD: &str = "ROCPROFILER_REGISTER_FORCE_LOAD";
 const ENABLED: &str = "ROCPROFILER_REGISTER_ENABLED";
 const WHAT: &str = "ROCm";
-/// Of `rocprofiler_register_error_code_t`.
-const REGISTERED: c_int = 0;
-const NO_TOOLS: c_int = 1;
 
 static IS_TOOL: AtomicBool = AtomicBool::new(false);
 /// The name of the library of each registration so far.
