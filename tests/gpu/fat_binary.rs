@@ -50,4 +50,6 @@ fn its_device_code_is_intact_and_it_runs_as_before() {
     assert_eq!(original.status, Status::Exited(3), "{original}");
     rewritten.assert_same_behaviour(&original);
     assert_eq!(scratch.profile().calls("main > launch"), 2);
+    // Debian 12 has HIP 5.2.
+    assert_eq!(rewritten.stderr.matches("too old for rocprofiler-sdk").count(), 1, "{rewritten}");
 }
