@@ -132,8 +132,17 @@ type Collect =
 type List<Record> = unsafe extern "C" fn(Record, Collect, i32, *mut Listed) -> Status;
 
 impl Sdk {
-    /// Those of one function of a kind of callback.
-    pub fn arguments(&self, kind: u32, operation: i32) -> Result<Vec<Argument>, Error> {
+    /// Those of one function of a kind of callback. The SDK lists none of RCCL or rocJPEG, and those of
+    /// rocDecode only since version 1.
+    pub fn arguments(
+        &self,
+        kind: u32,
+        operation: i32,
+        function: &str,
+    ) -> Result<Vec<Argument>, Error> {
+        if let Some(known) = crate::rccl::arguments(function) {
+            return Ok(known);
+        }
         let name = c"rocprofiler_iterate_callback_tracing_kind_operation_args";
         let (data, mut listed) = (vec![0u64; DATA_WORDS], Listed::new());
         let (phase, payload) = (abi::CALLBACK_PHASE_ENTER, data.as_ptr().cast());

@@ -9,6 +9,7 @@ mod arguments;
 mod counters;
 mod functions;
 mod library;
+mod rccl;
 mod records;
 mod services;
 mod table;

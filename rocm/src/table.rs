@@ -60,7 +60,7 @@ mod tests {
 
     #[test]
     fn the_definitions_are_those_of_the_checked_table() {
-        let mut rows = [abi::structure_rows(), abi::constant_rows()].concat();
+        let mut rows = [abi::structure_rows(), abi::constant_rows(), crate::rccl::rows()].concat();
         rows.sort_by_key(|(versions, _)| (versions.start, versions.end));
         let mut expected = String::new();
         for group in rows.chunk_by(|a, b| a.0 == b.0) {

@@ -13,6 +13,7 @@ enum { ROCP_REG_SUCCESS, ROCP_REG_NO_TOOLS };
 #define SIZE(type, size) VALUE(sizeof(T(type)), size)
 #define FIELD(type, name, offset, size) \
     VALUE(offsetof(T(type), name), offset); VALUE(sizeof(((T(type) *)0)->name), size)
+#define RCCL(argument, offset, size) FIELD(callback_tracing_rccl_api_data, args.argument, offset, size)
 #define RESULT_FROM_END(library) \
     sizeof(T(callback_tracing_##library##_api_data)) - offsetof(T(callback_tracing_##library##_api_data), retval)
 // The first builds of 1.0 end where the later ones have the bytes.
@@ -181,6 +182,82 @@ VALUE(ncclFloat64, 8);
 VALUE(ncclBfloat16, 9);
 VALUE(ncclFp8E4M3, 10);
 VALUE(ncclFp8E5M2, 11);
+RCCL(ncclSend.sendbuff, 8, 8);
+RCCL(ncclSend.count, 16, 8);
+RCCL(ncclSend.datatype, 24, 4);
+RCCL(ncclSend.peer, 28, 4);
+RCCL(ncclSend.comm, 32, 8);
+RCCL(ncclSend.stream, 40, 8);
+RCCL(ncclRecv.recvbuff, 8, 8);
+RCCL(ncclRecv.count, 16, 8);
+RCCL(ncclRecv.datatype, 24, 4);
+RCCL(ncclRecv.peer, 28, 4);
+RCCL(ncclRecv.comm, 32, 8);
+RCCL(ncclRecv.stream, 40, 8);
+RCCL(ncclAllReduce.sendbuff, 8, 8);
+RCCL(ncclAllReduce.recvbuff, 16, 8);
+RCCL(ncclAllReduce.count, 24, 8);
+RCCL(ncclAllReduce.datatype, 32, 4);
+RCCL(ncclAllReduce.op, 36, 4);
+RCCL(ncclAllReduce.comm, 40, 8);
+RCCL(ncclAllReduce.stream, 48, 8);
+RCCL(ncclAllGather.sendbuff, 8, 8);
+RCCL(ncclAllGather.recvbuff, 16, 8);
+RCCL(ncclAllGather.sendcount, 24, 8);
+RCCL(ncclAllGather.datatype, 32, 4);
+RCCL(ncclAllGather.comm, 40, 8);
+RCCL(ncclAllGather.stream, 48, 8);
+RCCL(ncclReduceScatter.sendbuff, 8, 8);
+RCCL(ncclReduceScatter.recvbuff, 16, 8);
+RCCL(ncclReduceScatter.recvcount, 24, 8);
+RCCL(ncclReduceScatter.datatype, 32, 4);
+RCCL(ncclReduceScatter.op, 36, 4);
+RCCL(ncclReduceScatter.comm, 40, 8);
+RCCL(ncclReduceScatter.stream, 48, 8);
+RCCL(ncclAllToAll.sendbuff, 8, 8);
+RCCL(ncclAllToAll.recvbuff, 16, 8);
+RCCL(ncclAllToAll.count, 24, 8);
+RCCL(ncclAllToAll.datatype, 32, 4);
+RCCL(ncclAllToAll.comm, 40, 8);
+RCCL(ncclAllToAll.stream, 48, 8);
+RCCL(ncclAllToAllv.sendbuff, 8, 8);
+RCCL(ncclAllToAllv.sendcounts, 16, 8);
+RCCL(ncclAllToAllv.sdispls, 24, 8);
+RCCL(ncclAllToAllv.recvbuff, 32, 8);
+RCCL(ncclAllToAllv.recvcounts, 40, 8);
+RCCL(ncclAllToAllv.rdispls, 48, 8);
+RCCL(ncclAllToAllv.datatype, 56, 4);
+RCCL(ncclAllToAllv.comm, 64, 8);
+RCCL(ncclAllToAllv.stream, 72, 8);
+RCCL(ncclBroadcast.sendbuff, 8, 8);
+RCCL(ncclBroadcast.recvbuff, 16, 8);
+RCCL(ncclBroadcast.count, 24, 8);
+RCCL(ncclBroadcast.datatype, 32, 4);
+RCCL(ncclBroadcast.root, 36, 4);
+RCCL(ncclBroadcast.comm, 40, 8);
+RCCL(ncclBroadcast.stream, 48, 8);
+RCCL(ncclReduce.sendbuff, 8, 8);
+RCCL(ncclReduce.recvbuff, 16, 8);
+RCCL(ncclReduce.count, 24, 8);
+RCCL(ncclReduce.datatype, 32, 4);
+RCCL(ncclReduce.op, 36, 4);
+RCCL(ncclReduce.root, 40, 4);
+RCCL(ncclReduce.comm, 48, 8);
+RCCL(ncclReduce.stream, 56, 8);
+RCCL(ncclGather.sendbuff, 8, 8);
+RCCL(ncclGather.recvbuff, 16, 8);
+RCCL(ncclGather.sendcount, 24, 8);
+RCCL(ncclGather.datatype, 32, 4);
+RCCL(ncclGather.root, 36, 4);
+RCCL(ncclGather.comm, 40, 8);
+RCCL(ncclGather.stream, 48, 8);
+RCCL(ncclScatter.sendbuff, 8, 8);
+RCCL(ncclScatter.recvbuff, 16, 8);
+RCCL(ncclScatter.recvcount, 24, 8);
+RCCL(ncclScatter.datatype, 32, 4);
+RCCL(ncclScatter.root, 36, 4);
+RCCL(ncclScatter.comm, 40, 8);
+RCCL(ncclScatter.stream, 48, 8);
 #endif
 
 #if VERSIONS(600, 700)

@@ -9,6 +9,7 @@
 //   DOUBLE_DROP=N    drops every Nth record        DOUBLE_FAIL=KIND   refuses that kind of tracing
 //   DOUBLE_SHORT=N   cuts every Nth record short   DOUBLE_BUSY=1      its thread uses CPU time
 //   DOUBLE_TIME=1    prints the cycles that the tool spent on records, on launches and on calls
+//   DOUBLE_UNANNOUNCED=1  starts a thread that no tool is told of   DOUBLE_OTHER_HALF=1  every other flush finds nothing
 #pragma once
 #include <stdbool.h>
 #include <stdlib.h>

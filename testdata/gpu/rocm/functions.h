@@ -3,7 +3,6 @@
 #define STREAM "P12ihipStream_t"
 #define EVENT "P11ihipEvent_t"
 #define DIM3 "18rocprofiler_dim3_t"
-#define RCCL_TAIL (comm, "PK8ncclComm"), (stream, STREAM)
 #define FUNCTIONS(F) \
     F(HIP_COMPILER_API, hip, __hipRegisterFatBinary, (data, "PKv")) \
     F(HIP_RUNTIME_API, hip, hipSetDevice, (deviceId, "i")) \
@@ -31,13 +30,13 @@
     F(MARKER_CONTROL_API, marker, roctxProfilerPause, (tid, "m")) \
     F(MARKER_CONTROL_API, marker, roctxProfilerResume, (tid, "m")) \
     SINCE_0_5( \
-        F(RCCL_API, rccl, ncclSend, (sendbuff, "PKv"), (count, "m"), (datatype, "14ncclDataType_t"), (peer, "i"), RCCL_TAIL) \
-        F(RCCL_API, rccl, ncclAllGather, (sendbuff, "PKv"), (recvbuff, "Pv"), (sendcount, "m"), (datatype, "14ncclDataType_t"), RCCL_TAIL) \
-        F(RCCL_API, rccl, ncclBroadcast, (sendbuff, "PKv"), (recvbuff, "Pv"), (count, "m"), (datatype, "14ncclDataType_t"), (root, "i"), RCCL_TAIL) \
-        F(RCCL_API, rccl, ncclCommCount, (comm, "PK8ncclComm"), (count, "Pi")) \
-        F(RCCL_API, rccl, ncclCommUserRank, (comm, "PK8ncclComm"), (rank, "Pi"))) \
+        F(RCCL_API, rccl, ncclSend) \
+        F(RCCL_API, rccl, ncclAllGather) \
+        F(RCCL_API, rccl, ncclBroadcast) \
+        F(RCCL_API, rccl, ncclCommCount) \
+        F(RCCL_API, rccl, ncclCommUserRank)) \
     SINCE_0_6(F(ROCDECODE_API, rocdecode, rocDecDestroyDecoder, (decoder_handle, "Pv"))) \
-    SINCE_1(F(ROCJPEG_API, rocjpeg, rocJpegDestroy, (handle, "Pv")))
+    SINCE_1(F(ROCJPEG_API, rocjpeg, rocJpegDestroy))
 
 // Applies a macro to the library, the function and both halves of each argument.
 #define EACH(M, l, f, ...) __VA_OPT__(EACH_1(M, l, f, __VA_ARGS__))

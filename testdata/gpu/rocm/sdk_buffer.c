@@ -91,7 +91,9 @@ T(status) rocprofiler_flush_buffer(T(buffer_id) buffer) {
     // By then, the real one has destroyed its buffers.
     if (end_status > 0) abort();
     pthread_mutex_lock(&lock);
-    flush();
+    // As if the records had gone to the other half of the real one's buffer.
+    static unsigned flushes;
+    if (!knob("DOUBLE_OTHER_HALF") || flushes++ % 2) flush();
     pthread_mutex_unlock(&lock);
     return ROCPROFILER_STATUS_SUCCESS;
 }

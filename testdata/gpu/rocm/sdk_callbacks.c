@@ -127,6 +127,9 @@ T(status) rocprofiler_iterate_callback_tracing_kind_operations(T(callback_tracin
 // The real addresses lie in a copy that is gone. These cannot be read at all.
 T(status) rocprofiler_iterate_callback_tracing_kind_operation_args(T(callback_tracing_record) record,
     T(callback_tracing_operation_args_cb) callback, int32_t most_followed, void *data) {
+    const char *kind = KINDS[record.kind];
+    if (!strcmp(kind, "RCCL_API") || !strcmp(kind, "ROCJPEG_API") || (SDK_VERSION < 10000 && !strcmp(kind, "ROCDECODE_API")))
+        return ROCPROFILER_STATUS_ERROR;
     __auto_type arguments = FUNCTION_LIST[record.operation].arguments;
     for (int index = 0; arguments[index].name; index++)
         if (callback(record.kind, record.operation, index, (void *)(1000 + arguments[index].offset), 0,

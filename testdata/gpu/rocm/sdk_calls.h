@@ -137,6 +137,14 @@ API_DATA(rccl,
     struct { const void *sendbuff; size_t count; int datatype, peer; ncclComm_t comm; hipStream_t stream; } ncclSend;
     struct { const void *sendbuff; void *recvbuff; size_t sendcount; int datatype; ncclComm_t comm; hipStream_t stream; } ncclAllGather;
     struct { const void *sendbuff; void *recvbuff; size_t count; int datatype, root; ncclComm_t comm; hipStream_t stream; } ncclBroadcast;
+    struct { void *recvbuff; size_t count; int datatype, peer; ncclComm_t comm; hipStream_t stream; } ncclRecv;
+    struct { const void *sendbuff; void *recvbuff; size_t count; int datatype, op; ncclComm_t comm; hipStream_t stream; } ncclAllReduce;
+    struct { const void *sendbuff; void *recvbuff; size_t recvcount; int datatype, op; ncclComm_t comm; hipStream_t stream; } ncclReduceScatter;
+    struct { const void *sendbuff; void *recvbuff; size_t count; int datatype; ncclComm_t comm; hipStream_t stream; } ncclAllToAll;
+    struct { const void *sendbuff, *sendcounts, *sdispls, *recvbuff, *recvcounts, *rdispls; int datatype; ncclComm_t comm; hipStream_t stream; } ncclAllToAllv;
+    struct { const void *sendbuff; void *recvbuff; size_t count; int datatype, op, root; ncclComm_t comm; hipStream_t stream; } ncclReduce;
+    struct { const void *sendbuff; void *recvbuff; size_t sendcount; int datatype, root; ncclComm_t comm; hipStream_t stream; } ncclGather;
+    struct { const void *sendbuff; void *recvbuff; size_t recvcount; int datatype, root; ncclComm_t comm; hipStream_t stream; } ncclScatter;
     struct { ncclComm_t comm; int *count; } ncclCommCount;
     struct { ncclComm_t comm; int *rank; } ncclCommUserRank;);
 API_DATA(rocdecode, struct { void *decoder_handle; } rocDecDestroyDecoder;);

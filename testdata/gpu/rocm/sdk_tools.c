@@ -107,7 +107,13 @@ T(status) rocprofiler_create_context(T(context_id) *context) {
     return status;
 }
 
+static void *idle(void *unused) {
+    for (;;) pause();
+}
+
 T(status) rocprofiler_start_context(T(context_id) context) {
+    // So does 0.6 start the thread for counters: without a word to the tools.
+    if (knob("DOUBLE_UNANNOUNCED")) spawn(idle);
     contexts[context.handle].is_active = true;
     return ROCPROFILER_STATUS_SUCCESS;
 }

@@ -104,6 +104,7 @@ fn the_threads_of_the_sdk_take_no_signal_and_are_not_sampled() {
         ("ROCPROFSYS_USE_SAMPLING", "true"),
         ("ROCPROFSYS_SAMPLING_FREQ", "1000"),
         ("DOUBLE_BUSY", "1"),
+        ("DOUBLE_UNANNOUNCED", "1"),
     ];
     let original = scratch.command("./app").words("signal 1000").succeed();
     for variables in [&sampled[2..], &sampled] {

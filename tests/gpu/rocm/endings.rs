@@ -27,6 +27,15 @@ fn each_ending_gets_what_has_ended_and_counts_what_has_not() {
 }
 
 #[test]
+fn both_halves_of_the_buffer_are_emptied() {
+    let scratch = prepare();
+    for how in ["launch", "exec"] {
+        let run = app(&scratch, how).arg("20").env("DOUBLE_OTHER_HALF", "1").succeed();
+        assert_eq!((kernel_counts(&scratch), notes(&run)), (vec![20], vec![]), "{how}");
+    }
+}
+
+#[test]
 fn the_kernels_of_a_program_that_hangs_can_be_seen_and_outlast_its_kill() {
     let scratch = prepare();
     let mut running = app(&scratch, "wait 20").spawn();

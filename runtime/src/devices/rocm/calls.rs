@@ -112,7 +112,7 @@ impl Api {
     #[cold]
     fn make_plan(&self, function: &Function, call: &Call) -> &'static Plan {
         let (name, category) = (&function.name, self.domain.category().name());
-        let arguments = self.sdk.arguments(call.kind, call.operation).unwrap_or_default();
+        let arguments = self.sdk.arguments(call.kind, call.operation, name).unwrap_or_default();
         let intern = || names::intern(SiteKind::Wrapped, category, name.as_bytes());
         let site = function.is_recorded.then(intern).flatten();
         let shown = arguments.iter().filter(|_| site.is_some());

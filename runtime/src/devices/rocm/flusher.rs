@@ -62,6 +62,9 @@ extern "C" fn run(_: *mut c_void) -> *mut c_void {
 fn flush(is_last: bool) -> bool {
     let mut is_over = IS_OVER.lock();
     if let Some((flush, buffer)) = FLUSH.get().filter(|_| !*is_over) {
+        // The buffer has two halves, and a flush takes one. A record that was being written during the
+        // last flush may have gone to the half that had just been emptied.
+        flush(*buffer);
         flush(*buffer);
     }
     let was_over = *is_over;

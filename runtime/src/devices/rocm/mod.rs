@@ -71,7 +71,8 @@ fn unseen<T>(work: impl FnOnce() -> T) -> Option<T> {
     if local::current().is_inside.get() {
         return Some(work());
     }
-    let mask = signal::change_mask(libc::SIG_SETMASK, u64::MAX);
+    // HSA starts threads in there, and so does the SDK without announcing them all.
+    let mask = mask_for_new_thread();
     let result = shelter::guarded(|| session::without_cancellation(work));
     signal::change_mask(libc::SIG_SETMASK, mask);
     result

@@ -109,9 +109,7 @@ pub(super) fn meet_gpus(sdk: &'static Sdk) {
     }
     // From here on, the end of the recording asks for what is missing.
     activities::record(|_, _, _| {});
-    let mask = mask_for_new_thread();
     flusher::start();
-    signal::change_mask(libc::SIG_SETMASK, mask);
 }
 
 /// The SDK starts threads later too, as in the child of a `fork`. That is done [`unseen`] as well.
