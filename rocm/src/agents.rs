@@ -37,6 +37,15 @@ pub fn has_driver() -> bool {
     Path::new("/sys/class/kfd/kfd/topology/nodes").exists()
 }
 
+/// A container may show the driver and withhold its device, and a user may lack the right to it.
+pub(crate) fn check_device() -> Result<(), Error> {
+    // SAFETY: the path is a string.
+    match unsafe { libc::access(c"/dev/kfd".as_ptr(), libc::R_OK | libc::W_OK) } {
+        0 => Ok(()),
+        _ => Err(Error::NoDevice),
+    }
+}
+
 impl Sdk {
     /// All agents. This needs no tool to be registered.
     pub fn agents(&self) -> Result<Vec<Agent>, Error> {

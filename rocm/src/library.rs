@@ -33,6 +33,8 @@ pub enum Error {
     UnknownVersion(Version),
     /// The machine has no AMD GPU.
     NoDriver,
+    /// It has one, which this process may not use.
+    NoDevice,
     /// This version has no such function or kind of tracing.
     Lacks(Version, String),
     /// Another tool has started the SDK, which takes no more after that.
@@ -55,6 +57,9 @@ impl fmt::Display for Error {
                  (ROCm 7)"
             ),
             Self::NoDriver => write!(formatter, "this machine has no driver for AMD GPUs (amdkfd)"),
+            Self::NoDevice => {
+                write!(formatter, "/dev/kfd is missing, or this user may not open it")
+            }
             Self::Lacks(version, what) => {
                 write!(formatter, "rocprofiler-sdk {version} has no {what}")
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::abi::{self, Handle, Header};
-use crate::agents::has_driver;
+use crate::agents::{check_device, has_driver};
 use crate::library::{Error, Sdk, Version};
 use crate::services::{Buffer, Context};
 
@@ -124,10 +124,23 @@ impl Reader {
             "MEMORY_ALLOCATION" => {
                 return Err(Error::Lacks(self.version, format!("tracing of {name}")));
             }
+            // It knows the queues only if it follows dispatches, and aborts at one that it does not know.
+            "SCRATCH_MEMORY" if self.version.0 < abi::V0_5 && self.dispatch == 0 => {
+                return Err(Error::Lacks(
+                    self.version,
+                    format!("tracing of {name} without KERNEL_DISPATCH"),
+                ));
+            }
             "SCRATCH_MEMORY" => (&mut self.scratch, name),
             _ if !has_driver() => return Err(Error::NoDriver),
-            _ if self.version.0 >= abi::V1 => (&mut self.migration, "KFD_PAGE_MIGRATE"),
-            _ => (&mut self.migration, "PAGE_MIGRATION"),
+            _ => {
+                // The SDK aborts if it cannot open that.
+                check_device()?;
+                (
+                    &mut self.migration,
+                    if self.version.0 >= abi::V1 { "KFD_PAGE_MIGRATE" } else { "PAGE_MIGRATION" },
+                )
+            }
         };
         *known = sdk.record_kind(name)?;
         sdk.trace_records(context, *known, buffer)

@@ -122,7 +122,10 @@ T(status) rocprofiler_query_buffer_tracing_kind_name(T(buffer_tracing_kind) kind
 T(status) rocprofiler_configure_buffer_tracing_service(T(context_id) context, T(buffer_tracing_kind) kind,
                                                        SINCE_0_5(const) T(tracing_operation) *operations, size_t count, T(buffer_id) buffer) {
     T(status) status = buffer.handle == 1 ? may_configure(KINDS[kind]) : ROCPROFILER_STATUS_ERROR;
-    if (strstr(KINDS[kind], "PAGE")) need_driver();
+    if (strstr(KINDS[kind], "PAGE") && (need_driver(), access("/dev/kfd", R_OK | W_OK))) abort();
+    // The real one aborts later, at the first scratch memory.
+    bool knows_queues = contexts[context.handle].wants_record[ROCPROFILER_BUFFER_TRACING_KERNEL_DISPATCH];
+    if (SDK_VERSION < 500 && strstr(KINDS[kind], "SCRATCH") && !knows_queues) abort();
     contexts[context.handle].wants_record[kind] = !status;
     return status;
 }

@@ -101,3 +101,19 @@ fn an_unknown_version_is_refused_by_name_and_an_old_one_is_not_asked_without_a_d
     assert_eq!(notes(&run.succeed()), [refusal]);
     assert_eq!(scratch.profile().calls("hipDeviceSynchronize"), 1);
 }
+
+#[test]
+fn what_would_make_the_sdk_abort_is_not_asked_of_it() {
+    let scratch = Scratch::new();
+    RocmDouble::with_flags(&scratch, "-DSDK_VERSION=400").app("");
+    let command = app(&scratch, "tour")
+        .env("ROCPROFSYS_ROCM_DOMAINS", "hip_api,scratch_memory,page_migration")
+        .env("DRIVER", "withheld");
+    assert_eq!(
+        notes(&RocmDouble::with_driver(command).succeed()),
+        [
+            "The domain scratch_memory is not recorded, because rocprofiler-sdk 0.4.0 has no tracing of SCRATCH_MEMORY without KERNEL_DISPATCH.",
+            "The domain page_migration is not recorded, because /dev/kfd is missing, or this user may not open it.",
+        ]
+    );
+}
