@@ -4,6 +4,7 @@ mod catalog;
 mod details;
 mod order;
 mod rows;
+mod siblings;
 
 use rocprof_sys_recording::devices::{Activity, Correlation, OWN_CORRELATIONS, Work};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,6 +13,7 @@ pub use self::catalog::Catalog;
 pub use self::order::Packed;
 use self::order::{Order, Sorter};
 pub use self::rows::{Rows, note_on_crowding};
+use self::siblings::Siblings;
 use crate::labels::Labels;
 use crate::run::Run;
 use crate::tree::{Census, StackFold, Tree};
@@ -53,6 +55,7 @@ pub struct Devices {
     /// How many activities have times at which the process did not run.
     pub outside_the_run: u64,
     pub last_time: u64,
+    pub siblings: Siblings,
     order: Order,
     bounds: (u64, u64),
 }
@@ -75,6 +78,7 @@ impl Devices {
         let end = run.recording.end().map_or(u64::MAX, |end| end.time.saturating_add(slack));
         let life = run.start_time().saturating_sub(slack)..=end;
         let (mut sorter, mut fold) = (Sorter::default(), StackFold::new(usize::MAX));
+        let mut launched = Vec::new();
         run.recording.replay_activities(|activity| {
             if !this.catalog.admit(activity, &run.recording) {
                 return;
@@ -93,9 +97,13 @@ impl Devices {
                 let ticks = (activity.end - activity.start).min(i64::MAX as u64 / 2);
                 census.add_slice(ticks as i64, slice_bytes);
                 this.count(activity, ticks, &mut fold);
+                if activity.correlation != 0 {
+                    launched.push((activity.correlation, ticks));
+                }
             }
         });
         (this.order, this.tree) = (sorter.finish(), fold.tree);
+        this.siblings = Siblings::among(launched);
         this.labels = this.catalog.take_labels();
         (this, census)
     }

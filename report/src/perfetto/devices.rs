@@ -1,8 +1,8 @@
 //! A track for each lane of a device, and a slice for each activity.
 //!
 //! Slices of a track must nest, so those that overlap go to further tracks of the same name, which
-//! viewers show as one. Each slice has the flow id of its call. Perfetto points the arrow from the
-//! one that began first.
+//! viewers show as one. Each slice has a flow id of its own, which its call has too. Perfetto points
+//! the arrow from the one that began first.
 
 use std::io::{self, Write};
 
@@ -24,8 +24,19 @@ const SEQUENCE: u64 = (1 << 30) + 1;
 const BUFFER_BYTES: usize = 1 << 16;
 
 /// Differs between processes, and from the small numbers of the arrows of messages.
-pub(super) fn flow_id(process_uuid: u64, correlation: Correlation) -> u64 {
-    process_uuid.wrapping_add(correlation)
+fn flow_id(process_uuid: u64, correlation: Correlation, sibling: u64) -> u64 {
+    process_uuid.wrapping_add(correlation).wrapping_add(sibling.wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}
+
+/// Those of a call: one for each of its activities, or Perfetto would chain them.
+pub(super) fn flow_ids(
+    run: &Run,
+    process_uuid: u64,
+    correlation: Correlation,
+    shortest: u64,
+) -> impl Iterator<Item = u64> + use<> {
+    let count = run.devices.siblings.count(correlation, shortest).unwrap_or(1);
+    (0..count).map(move |sibling| flow_id(process_uuid, correlation, sibling))
 }
 
 /// Writes the activities that last at least `shortest` ticks, and counts the others.
@@ -37,12 +48,18 @@ pub fn write(run: &Run, shortest: u64, sink: &mut dyn Write) -> io::Result<Dropp
     let (tracks, interned, event, out) = Default::default();
     let mut writer = Writer { run, process: process_uuid(run), tracks, interned, event, out };
     put_packet(&mut writer.out, |it| _ = it.number(packet::SEQUENCE_FLAGS, packet::STATE_CLEARED));
+    let mut met = FxHashMap::default();
     for activity in devices.in_order().filter(|it| !matches!(it.work, Work::Counter { .. })) {
         let lane = devices.catalog.track(&activity);
         if activity.end - activity.start < shortest {
             dropped.short += 1;
         } else if let Some(row) = rows.place(lane.id, devices.span(&activity)) {
-            writer.slice(&activity, lane, row);
+            let mut sibling = 0;
+            if devices.siblings.count(activity.correlation, shortest).is_some() {
+                let count = met.entry(activity.correlation).or_insert(0);
+                sibling = std::mem::replace(count, *count + 1);
+            }
+            writer.slice(&activity, lane, row, sibling);
         } else {
             dropped.crowded += 1;
         }
@@ -99,7 +116,7 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn slice(&mut self, activity: &Activity, lane: &'a Lane, row: u32) {
+    fn slice(&mut self, activity: &Activity, lane: &'a Lane, row: u32, sibling: u64) {
         let (uuid, Self { run, process, interned, event, out, .. }) = (self.track(lane, row), self);
         let (run, devices) = (*run, &run.devices);
         let name = &devices.labels.get(devices.catalog.label(activity)).text;
@@ -110,7 +127,7 @@ impl<'a> Writer<'a> {
         let category = interned.number(interned::CATEGORIES, &lane.category, out);
         begin.number(event::CATEGORY_IID, category);
         if activity.correlation != 0 {
-            begin.fixed(event::FLOW, flow_id(*process, activity.correlation));
+            begin.fixed(event::FLOW, flow_id(*process, activity.correlation, sibling));
         }
         let mut annotate = |name: &'static str, value: Value<'_>| {
             let name = interned.number(interned::ANNOTATION_NAMES, name, out);

@@ -6,7 +6,7 @@ use rocprof_sys_recording::facts::Fact;
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::{Entry, Exit, Leaves, Observer};
 
-use super::devices::flow_id;
+use super::devices::flow_ids;
 use super::packets::ArrowEnd;
 use super::tracks::process_uuid;
 use crate::run::Run;
@@ -52,8 +52,15 @@ impl Observer for Finder<'_> {
             && time >= self.run.bounds().0
             && self.kept.binary_search(&correlation).is_ok()
         {
-            let (thread, arrow) = (self.thread, flow_id(self.process, correlation));
-            self.ends.push(ArrowEnd { thread, time, sender: Some(site), is_launch: true, arrow });
+            let (thread, sender) = (self.thread, Some(site));
+            let arrows = flow_ids(self.run, self.process, correlation, self.shortest);
+            self.ends.extend(arrows.map(|arrow| ArrowEnd {
+                thread,
+                time,
+                sender,
+                is_launch: true,
+                arrow,
+            }));
         }
     }
 

@@ -153,7 +153,7 @@ impl<'a> Slices<'a> {
         }
         let (time, annotations) = (time.min(self.to), &self.annotations[call.first_annotation..]);
         match self.facts.take(depth) {
-            Some(facts) => self.packets.end_with_facts(time, facts, annotations),
+            Some(facts) => self.packets.end_with_facts(time, facts, annotations, self.shortest),
             None => self.packets.annotated_end(time, annotations),
         }
     }

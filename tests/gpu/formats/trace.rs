@@ -151,6 +151,32 @@ fn the_budget_drops_the_shortest_and_keeps_the_arrows_of_the_others() {
 }
 
 #[test]
+fn each_kernel_of_a_graph_has_an_arrow_from_the_call() {
+    let mut process = process();
+    let gpu = process.gpu(0);
+    let kernel = process.kernel(gpu, "k", 1);
+    for _ in 0..100 {
+        // The first begins while the call lasts.
+        let first = process.dispatch(gpu, kernel, (10, 900));
+        for (delay, ns) in [(1000, 900), (2000, 900)].into_iter().chain([(3000, 0); 200]) {
+            let start = first.start + delay;
+            process.activity(Activity { start, end: start + ns, ..first });
+        }
+        process.pass(4000);
+    }
+    let arrows = "select a.name, b.ts - a.ts, count(*) from flow
+        join slice a on a.id = slice_out join slice b on b.id = slice_in group by 1, 2";
+    let expected = ["10|100", "1010|100", "2010|100", "3010|20000"];
+    let expected = expected.map(|it| format!("hipLaunchKernel|{it}"));
+    for (flags, kinds) in [("", 4), ("--budget 1", 3)] {
+        let (scratch, _) = export(&process, flags);
+        let trace = scratch.trace();
+        assert_eq!(lines(&trace, arrows), expected[..kinds], "{flags}");
+        assert_eq!(trace.slices("hipLaunchKernel"), 100, "{flags}");
+    }
+}
+
+#[test]
 fn crowding_a_wrong_clock_and_missing_descriptions_are_said_and_survived() {
     let mut process = process();
     let gpu = process.gpu(0);

@@ -17,6 +17,26 @@ fn a_program_cannot_tell_that_its_queues_are_profiled() {
     assert_eq!(activity_count(&scratch), 1 + 7 * 2);
 }
 
+#[test]
+fn a_queue_that_is_made_unseen_is_not_taken_for_the_last_one_at_its_address() {
+    let scratch = build("unseen", "-lOpenCL");
+    let original = scratch.command("./app").on_pocl().succeed();
+    assert_eq!(original.stdout, "properties 2, profiling 0\n", "{original}");
+    scratch.command("./app.inst").on_pocl().run().assert_same_behaviour(&original);
+}
+
+#[test]
+fn the_exit_does_not_wait_for_commands_that_are_stuck_or_called_off() {
+    let scratch = build("abandoned", "-lOpenCL");
+    for case in ["overtaken", "failed"] {
+        let run = scratch.command("./app.inst").on_pocl().arg(case).succeed();
+        // The whole wait is 2,000 sleeps.
+        assert!(run.stdout.trim().parse::<u32>().unwrap() < 1900, "{case}: {run}");
+        assert!(run.stderr.contains("1 activity of devices is missing"), "{case}: {run}");
+        scratch.remove_outputs();
+    }
+}
+
 /// The compiler checks the number of each wrapper's arguments against Khronos's headers, and the
 /// loader refuses nearly every call for its null handle.
 #[test]

@@ -63,7 +63,9 @@ fn arrows_lead_from_the_programs_functions_to_commands_that_have_the_devices_own
     assert_times_are_the_devices(&scratch, &trace);
     let overrun = "select (select max(ts + dur) from slice where name = 'increment')
         - (select ts + dur from slice where name = 'clFinish')";
-    assert!(trace.integer(overrun) <= 0);
+    // PoCL's clock is not slewed as the host's may be.
+    let drift = trace.integer("select (trace_end() - trace_start()) / 10000");
+    assert!(trace.integer(overrun) <= drift);
 }
 
 #[test]

@@ -61,16 +61,14 @@ impl Packets<'_> {
     pub(super) fn arrows_before(&mut self, time: u64) {
         let is_before =
             |end: &&ArrowEnd| end.time < time || end.time == time && end.sender.is_none();
-        for end in self.arrows.take(self.arrows.ends.iter().take_while(is_before).count()) {
+        let ends = self.arrows.take(self.arrows.ends.iter().take_while(is_before).count());
+        let is_one_launch =
+            |a: &ArrowEnd, b: &ArrowEnd| a.is_launch && *a == ArrowEnd { arrow: a.arrow, ..*b };
+        for ends in ends.chunk_by(is_one_launch) {
+            let end = &ends[0];
             if let Some(site) = end.sender.filter(|_| end.is_launch) {
                 let names = self.intern(site);
-                self.with_arrows(
-                    event::INSTANT,
-                    names,
-                    event::FLOW,
-                    end.time,
-                    std::slice::from_ref(end),
-                );
+                self.with_arrows(event::INSTANT, names, event::FLOW, end.time, ends);
                 continue;
             }
             // No label has a number this high.
@@ -79,7 +77,7 @@ impl Packets<'_> {
                 None => (LabelId::MAX - 1, "message received", event::TERMINATING_FLOW),
             };
             let names = self.intern_text(id, text, Category::MPI.name());
-            self.with_arrows(event::INSTANT, names, field, end.time, std::slice::from_ref(end));
+            self.with_arrows(event::INSTANT, names, field, end.time, ends);
         }
     }
 

@@ -4,7 +4,7 @@ use rocprof_sys_recording::Value;
 
 use super::{Annotation, Packets, annotate};
 use crate::facts::{CallFacts, Name};
-use crate::perfetto::devices::flow_id;
+use crate::perfetto::devices::flow_ids;
 use crate::perfetto::protobuf::{Message, message_key, put_varint, varint_key};
 use crate::perfetto::schema::{TRACE_PACKET, annotation, event, interned, packet};
 
@@ -24,13 +24,21 @@ impl State {
 }
 
 impl Packets<'_> {
-    /// As [`Self::annotated_end`].
-    pub fn end_with_facts(&mut self, time: u64, facts: &CallFacts, others: &[Annotation]) {
+    /// As [`Self::annotated_end`]. Arrows lead to the activities that last at least `shortest` ticks.
+    pub fn end_with_facts(
+        &mut self,
+        time: u64,
+        facts: &CallFacts,
+        others: &[Annotation],
+        shortest: u64,
+    ) {
         let (mut event, mut used) = (std::mem::take(&mut self.facts.event), 0u64);
         event.clear();
         event.extend_from_slice(&[varint_key(event::TYPE), event::END as u8]);
         if let Some(correlation) = facts.launched() {
-            Message(&mut event).fixed(event::FLOW, flow_id(self.facts.process_uuid, correlation));
+            for id in flow_ids(self.run, self.facts.process_uuid, correlation, shortest) {
+                Message(&mut event).fixed(event::FLOW, id);
+            }
         }
         if self.run.settings.perfetto_annotations {
             facts.values(&self.run.communicators, |name, value| {

@@ -13,7 +13,7 @@ use super::device_clock::{Bounds, DeviceClock, Stamps};
 use super::invocation::Invocation;
 use super::library::Question;
 use super::queues::{self, Queue};
-use super::state::State;
+use super::state::{State, with_handles};
 use super::waits::{self, Event};
 use super::{kernels, memory};
 use crate::devices::{self, Batch, record};
@@ -51,6 +51,10 @@ pub(super) enum Work {
 pub(super) struct Command {
     pub(super) queue: usize,
     pub(super) correlation: Correlation,
+    /// Whether the program has waited for this very one.
+    pub(super) is_awaited: bool,
+    /// Whether it is in the wait list of another.
+    pub(super) is_followed: bool,
     device: DeviceId,
     lane: LaneId,
     tid: u32,
@@ -99,13 +103,28 @@ fn launch(call: &mut Invocation, has_list: bool, work: &dyn Fn() -> Work) -> Opt
         let earlier = call.list(place - 2).map(|it| if it == event { overwritten } else { it });
         for Event { correlation, .. } in earlier.filter_map(waits::event) {
             call.fact(Fact::Follows { correlation });
+            with_handles(|it| {
+                it.commands.get(correlation as usize).map(|it| it.is_followed = true)
+            });
         }
     }
     let command = queues::find(state, queue).and_then(|found| {
         let work = modelled(state, work(), &found, correlation)?;
         let (device, lane, tid) = (found.device.id, found.lane, threads::own_tid());
         let round = (state.in_flight.fetch_add(1, Relaxed) >> 32) as u32;
-        Some(Command { queue, correlation, device, lane, tid, round, call_start, call_end, work })
+        Some(Command {
+            queue,
+            correlation,
+            is_awaited: false,
+            is_followed: false,
+            device,
+            lane,
+            tid,
+            round,
+            call_start,
+            call_end,
+            work,
+        })
     });
     match command {
         Some(command) => watch(state, command, event, is_own),

@@ -34,11 +34,11 @@ fn creator(call: &mut Invocation) {
 
 functions! {
     clUnloadCompiler() => plain,
-    clRetainContext | clReleaseContext | clRetainCommandQueue | clReleaseCommandQueue
-        | clRetainSampler | clReleaseSampler | clRetainProgram | clReleaseProgram | clRetainKernel
+    clRetainContext | clReleaseContext | clRetainSampler | clReleaseSampler
+        | clRetainProgram | clReleaseProgram | clRetainKernel
         | clRetainDevice | clReleaseDevice | clRetainDeviceEXT | clReleaseDeviceEXT | clFlush
         | clEnqueueBarrier | clUnloadPlatformCompiler(a) => plain,
-    clSetUserEventStatus | clGetHostTimer(a, b) => plain,
+    clGetHostTimer(a, b) => plain,
     clGetPlatformIDs | clGetGLObjectInfo | clSetMemObjectDestructorCallback
         | clSetKernelArgSVMPointer | clGetDeviceAndHostTimer | clSetDefaultDeviceCommandQueue
         | clSetProgramReleaseCallback | clSetContextDestructorCallback
@@ -69,6 +69,8 @@ functions! {
 
     clCreateCommandQueue(context, device, bits, status) => queues::create_with_bits,
     clCreateCommandQueueWithProperties(context, device, list, status) => queues::create_with_list,
+    clRetainCommandQueue(queue) => queues::retain,
+    clReleaseCommandQueue(queue) => queues::release,
     clSetCommandQueueProperty(queue, bits, enable, old) => queues::set_property,
     clGetCommandQueueInfo(queue, name, room, value, size) => queues::answer,
     clGetEventProfilingInfo(event, name, room, value, size) => queues::answer_with_time,
@@ -77,6 +79,7 @@ functions! {
     clFinish(queue) => waits::finish,
     clWaitForEvents(count, events) => waits::wait_for_events,
     clGetEventInfo(event, name, room, value, size) => waits::poll,
+    clSetUserEventStatus(event, status) => waits::set_status,
     clRetainEvent(event) => waits::retain,
     clReleaseEvent(event) => waits::release,
 

@@ -35,6 +35,11 @@ pub(super) struct Queue {
     pub(super) latest: Correlation,
     /// The last that the program knows to be complete.
     pub(super) awaited: Correlation,
+    /// The last of which it knows that of all before it too.
+    pub(super) finished: Correlation,
+    pub(super) is_unordered: bool,
+    /// The program's own. With none left, the handle may be that of a queue which an extension made.
+    references: u32,
     /// Whether it is profiled without the program's knowledge.
     is_disguised: bool,
 }
@@ -100,11 +105,11 @@ fn adopt(state: &State, handle: usize, is_disguised: bool) -> Option<Queue> {
     let device_handle = Question::Queue.about(handle, DEVICE)?;
     let bits: usize = Question::Queue.about(handle, PROPERTIES)?;
     let device = devices::describe(state, device_handle)?;
+    let is_unordered = bits & OUT_OF_ORDER != 0;
     let lane = record(|batch| {
         let mut catalogue = state.catalogue.lock();
         let number = catalogue.queue_count;
         catalogue.queue_count += 1;
-        let is_unordered = bits & OUT_OF_ORDER != 0;
         let order = if is_unordered { " (out of order)" } else { "" };
         let title = format!("Queue {number}{order}");
         batch.lane(Lane {
@@ -113,15 +118,46 @@ fn adopt(state: &State, handle: usize, is_disguised: bool) -> Option<Queue> {
             ..devices::lane(device.id, device.index, LaneKind::Queue, &title)
         })
     })?;
-    let queue = Queue { device_handle, device, lane, latest: 0, awaited: 0, is_disguised };
+    let queue = Queue {
+        device_handle,
+        device,
+        lane,
+        latest: 0,
+        awaited: 0,
+        finished: 0,
+        is_unordered,
+        references: 1,
+        is_disguised,
+    };
     state.handles.lock().queues.set(handle, queue);
     Some(queue)
 }
 
 /// A queue that the driver has accepted, even if it was made by an extension.
 pub(super) fn find(state: &State, handle: usize) -> Option<Queue> {
-    let known = state.handles.lock().queues.get(handle).copied();
-    known.or_else(|| adopt(state, handle, false))
+    held(handle).or_else(|| adopt(state, handle, false))
+}
+
+fn held(handle: usize) -> Option<Queue> {
+    with_handles(|handles| handles.queues.get(handle).copied()).filter(|it| it.references > 0)
+}
+
+pub(super) fn retain(call: &mut Invocation) {
+    count_reference(call, 1);
+}
+
+pub(super) fn release(call: &mut Invocation) {
+    count_reference(call, -1);
+}
+
+/// Before the driver can give the handle to another thread.
+fn count_reference(call: &mut Invocation, step: i32) {
+    with_handles(|handles| {
+        let queue = handles.queues.get(call.word(0)).filter(|it| it.references > 0)?;
+        queue.references = queue.references.saturating_add_signed(step);
+        Some(())
+    });
+    call.succeeds();
 }
 
 fn is_disguised(handle: usize) -> bool {
@@ -132,11 +168,13 @@ fn is_disguised(handle: usize) -> bool {
 pub(super) fn answer(call: &mut Invocation) {
     let (queue, name, room) = (call.word(0), call.unsigned(1), call.word(2));
     let (value, size) = (call.pointer(3), call.pointer(4));
+    let is_disguised = held(queue).is_some_and(|it| it.is_disguised);
     let given = || with_handles(|handles| handles.lists.get(queue).copied());
     // A driver that does not know the question refuses it itself.
     let is_known =
         || Question::Queue.ask([queue, name as usize, 0, 0, Pointer::to(&mut 0usize).address()]);
     if name == PROPERTY_LIST
+        && is_disguised
         && let Some(List { words, length }) = given()
         && is_known()
     {
@@ -149,7 +187,7 @@ pub(super) fn answer(call: &mut Invocation) {
         if !size.is_null() {
             size.write(0, length * size_of::<usize>());
         }
-    } else if call.succeeds() && name == PROPERTIES && is_disguised(queue) {
+    } else if call.succeeds() && name == PROPERTIES && is_disguised {
         hide_profiling(value);
     }
 }

@@ -45,6 +45,8 @@ pub(super) struct Handles {
     /// By the id of the device.
     pub(super) clocks: Table<DeviceClock>,
     pub(super) rate: Rate,
+    /// Whether commands may have been called off.
+    pub(super) has_failures: bool,
 }
 
 /// What is needed less often.
@@ -90,6 +92,7 @@ impl State {
             commands: Table::new(),
             clocks: Table::new(),
             rate: Rate::default(),
+            has_failures: false,
         };
         Self {
             process: own_process(),
