@@ -108,12 +108,14 @@ fn each_parallel_region_of_openmp_is_forked_and_has_its_team() {
         let [begin, end] = team(members);
         [format!("ThreadFork OPENMP {size}"), begin, end, "ThreadJoin OPENMP".into()]
     };
-    let (three, two) = ("0.0+0.1+0.2", "0.0+0.1");
+    // Threads are numbered by their first events, which the workers may reach in either order.
+    let (first, second) = if events(1).len() > events(2).len() { (1, 2) } else { (2, 1) };
+    let (three, two) = (&*format!("0.0+0.{first}+0.{second}"), &*format!("0.0+0.{first}"));
     let lines = |thread| Vec::from_iter(events(thread).iter().map(ToString::to_string));
     assert_eq!(lines(0), [forked(3, three), forked(3, three), forked(2, two)].concat());
-    assert_eq!(lines(1), [team(three), team(three), team(two)].concat());
-    assert_eq!(lines(2), [team(three), team(three)].concat());
-    for (primary, worker) in events(0).chunks(4).zip(events(1).chunks(2)) {
+    assert_eq!(lines(first), [team(three), team(three), team(two)].concat());
+    assert_eq!(lines(second), [team(three), team(three)].concat());
+    for (primary, worker) in events(0).chunks(4).zip(events(first).chunks(2)) {
         assert!([primary[0], worker[0], worker[1], primary[3]].is_sorted_by_key(|it| it.time));
     }
     for (construct, role) in
