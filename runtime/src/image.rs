@@ -6,6 +6,7 @@ use std::ops::Range;
 use libc::Elf64_Phdr;
 
 /// A loaded executable or library. Valid until the program unloads it.
+#[derive(Clone)]
 pub(crate) struct Image {
     /// What to add to an address in the file.
     pub(crate) base: usize,

@@ -15,6 +15,7 @@ static T(configure_func) forced;
 static T(tool_configure_result) *tools[2];
 static T(internal_thread_library_cb) before_thread, after_thread;
 static struct table *hsa;
+static pid_t process_of_hsa;
 
 void spawn(void *(*routine)(void *));
 
@@ -37,6 +38,8 @@ T(status) may_configure(const char *kind) {
 // It does not flush a buffer: that is for the tool to do.
 static void finalize(void) {
     end_status = -1;
+    // The real one can wait for the kernels and threads of the parent.
+    while (hsa && process_of_hsa != getpid()) pause();
     if (hsa) hsa->drain();
     for (int index = 0; index < MOST_CONTEXTS; index++) contexts[index].is_active = false;
     for (int index = 0; index < 2; index++)
@@ -83,7 +86,7 @@ int rocprofiler_set_api_table(const char *name, uint64_t version, uint64_t insta
     // Twice would report every call twice.
     if (table->enter || instance) abort();
     trace_calls(table);
-    if (!strcmp(name, "hsa")) trace_work(hsa = table);
+    if (!strcmp(name, "hsa")) trace_work(hsa = table), process_of_hsa = getpid();
     return 0;
 }
 

@@ -13,7 +13,7 @@ use rocprof_sys_rocm::abi::{NO_TOOLS, REGISTERED};
 use rocprof_sys_rocm::{Error, Sdk};
 use rocprof_sys_settings::{Domain, Settings};
 
-use super::{SDK, give_up, tool, unseen};
+use super::{SDK, exit_handlers, give_up, tool, unseen};
 use crate::hooks::before;
 use crate::hooks::got::Hook;
 use crate::image::Image;
@@ -48,7 +48,7 @@ before! { FIRST_USES:
 
 /// Without ROCm, there are none.
 pub(crate) fn hooks(settings: &Settings, images: &[Image]) -> &'static [Hook] {
-    let has = |library| images.iter().any(|image| is_file_of(library, image));
+    let has = |library| images.iter().any(|image| image.is_library(library));
     // ROCTx alone does not need the SDK.
     let needs_sdk =
         |&domain: &Domain| domain != Domain::MarkerApi && tool::traces(settings, domain);
@@ -63,10 +63,6 @@ fn path_of(image: &Image) -> &Path {
     Path::new(OsStr::from_bytes(image.name.to_bytes()))
 }
 
-fn is_file_of(library: &str, image: &Image) -> bool {
-    path_of(image).file_name().is_some_and(|name| name.as_bytes().starts_with(library.as_bytes()))
-}
-
 /// Asked before each library's constructors, while the runtime has not started. One with device code
 /// registers in its constructor, and only once, so the runtime must then start ahead of its turn.
 #[cfg_attr(test, expect(dead_code))]
@@ -78,7 +74,7 @@ pub(crate) fn is_loaded_before_us() -> bool {
     // SAFETY: libc sets the variable in its own constructor, before which it cannot be used.
     !unsafe { environ }.is_null()
         && !HAS_LOOKED.swap(true, Relaxed)
-        && Image::first(|image| is_file_of(REGISTER, image).then_some(())).is_some()
+        && Image::first(|image| image.is_library(REGISTER).then_some(())).is_some()
 }
 
 extern "C" fn tell_of_old_hip() {
@@ -141,10 +137,11 @@ fn attach() {
         return give_up(WHAT, format_args!("{ENABLED}={value} keeps every tool out"));
     }
     let folder: Option<PathBuf> = Image::first(|image| {
-        path_of(image).parent().filter(|_| is_file_of(REGISTER, image)).map(Into::into)
+        path_of(image).parent().filter(|_| image.is_library(REGISTER)).map(Into::into)
     });
     let was_forced = std::env::var_os(FORCE_LOAD).is_some();
     let started = Sdk::open(folder.as_deref()).and_then(|sdk| {
+        exit_handlers::guard();
         let result = SDK.get_or_init(|| sdk).start(tool::configure);
         if !was_forced && result.is_ok() {
             // SAFETY: the SDK has just set it, with the same risk.

@@ -11,6 +11,7 @@ mod attach;
 mod calls;
 mod catalogue;
 mod counters;
+mod exit_handlers;
 mod flusher;
 mod launches;
 mod markers;
