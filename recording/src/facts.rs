@@ -254,6 +254,32 @@ pub enum Fact {
         sent: u64,
         received: u64,
     },
+    /// The call made this child process, or returned because the child ended or stopped.
+    Child {
+        pid: u32,
+    },
+    /// Between these times the thread did nothing but poll MPI in vain. This fact belongs to no call,
+    /// and comes before the thread's next call of MPI that is not part of the spin.
+    Spun {
+        start: u64,
+        end: u64,
+    },
+    /// The thread's innermost task of OpenMP created this one at `time`. The fact belongs to no call.
+    /// A number can be given again once its task has ended.
+    TaskCreated {
+        task: u64,
+        time: u64,
+    },
+    /// The task that the thread created last has a `depend` clause. The fact belongs to no call.
+    TaskDepends {
+        address: u64,
+        /// False for `in`.
+        writes: bool,
+    },
+    /// The call is this task, or a part of it.
+    TaskRuns {
+        task: u64,
+    },
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@
 //! - The report opens a [`Recording`] and replays each thread to an [`Observer`].
 
 pub mod block;
+pub mod causal;
 pub mod coverage;
 pub mod devices;
 mod events;

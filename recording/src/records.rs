@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use crate::block::{HEADER_LENGTH, Header};
+use crate::causal::{CausalTotals, Experiment, Target};
 use crate::devices::{ClockPair, Device, DeviceCounter, Dropped, Kernel, Lane};
 use crate::facts::Communicator;
 use crate::metrics::{ProcessMetric, Reading, ThreadMetrics};
@@ -293,4 +294,7 @@ kinds! {
     DeviceCounter = 29,
     ClockPair = 30,
     Dropped = 31,
+    Target = 40,
+    Experiment = 41,
+    CausalTotals = 42,
 }

@@ -105,7 +105,10 @@ impl Wrapped {
     #[inline]
     pub fn owns(&self, site: SiteId, fact: &Fact) -> bool {
         self.0.get(&site).is_some_and(|&is_mpi| match fact {
-            Fact::Polled { .. } => false,
+            Fact::Polled { .. }
+            | Fact::Spun { .. }
+            | Fact::TaskCreated { .. }
+            | Fact::TaskDepends { .. } => false,
             Fact::Object { .. }
             | Fact::Failed { .. }
             | Fact::Member { .. }
@@ -115,6 +118,8 @@ impl Wrapped {
             | Fact::Follows { .. }
             | Fact::AwaitedLane { .. }
             | Fact::AwaitedDevice { .. }
+            | Fact::Child { .. }
+            | Fact::TaskRuns { .. }
             | Fact::Exchanged { .. } => true,
             _ => is_mpi,
         })
@@ -223,6 +228,11 @@ impl CallFacts {
             Fact::Posted { .. }
             | Fact::Completed { .. }
             | Fact::Polled { .. }
+            | Fact::Child { .. }
+            | Fact::Spun { .. }
+            | Fact::TaskCreated { .. }
+            | Fact::TaskDepends { .. }
+            | Fact::TaskRuns { .. }
             | Fact::AwaitedLane { .. }
             | Fact::AwaitedDevice { .. } => {}
         }

@@ -23,7 +23,7 @@ const NAMES: &[&str] = &[
     "process_user_cpu_time", "process_kernel_cpu_time", "thread_wall_time", "thread_cpu_time",
     "thread_page_fault", "thread_peak_memory", "thread_context_switch", "thread_hardware_counter",
     "kernel_hardware_counter", "numa", "vaapi", "timer_sampling", "overflow_sampling", "timemory",
-    "opencl_api", "opencl_queue",
+    "opencl_api", "opencl_queue", "system",
 ];
 
 impl Category {
@@ -49,6 +49,8 @@ impl Category {
     pub const OPENCL_API: Self = Self::named("opencl_api");
     /// What runs in its queues.
     pub const OPENCL_QUEUE: Self = Self::named("opencl_queue");
+    /// Calls of libc that sleep, make a process, or wait for one or for input.
+    pub const SYSTEM: Self = Self::named("system");
 
     /// For constants: a name that no category has does not compile.
     pub const fn named(name: &str) -> Self {

@@ -6,6 +6,7 @@
 //! opening of a [`Counter`] looks at the real machine, so all else gives the same answer on every one.
 
 mod category;
+mod causal;
 mod claim;
 mod component;
 mod config;
@@ -28,6 +29,7 @@ mod value;
 mod window;
 
 pub use category::{Categories, Category};
+pub use causal::{CausalBackend, CausalMode, ResultName, ScopePatterns, Speedups};
 pub use claim::{Claim, ClaimError};
 pub use component::{Component, Components, Quantity};
 pub use counter::{Counter, Counters, MOST_COUNTERS};

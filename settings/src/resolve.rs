@@ -225,6 +225,9 @@ impl Resolved {
     /// Applies what one setting means for another, so that the stored values are the whole truth.
     fn reconcile(&mut self, process: &Process) {
         let is_launched = process.environment.get(LAUNCHED_PID) == Some(&process.pid.to_string());
+        if self.settings.use_causal || self.settings.mode == Mode::Causal {
+            self.make_causal();
+        }
         if is_launched && !self.is_given("MODE") {
             self.imply("MODE", "sampling");
         }
@@ -237,6 +240,9 @@ impl Resolved {
             }
             self.imply("TRACE", "false");
             self.imply("PROFILE", "false");
+        }
+        if self.settings.critical_trace && !self.is_given("USE_OMPT") {
+            self.imply("USE_OMPT", "true");
         }
         if self.settings.implies_process_sampling() {
             self.imply("USE_PROCESS_SAMPLING", "true");
@@ -277,6 +283,15 @@ impl Resolved {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// Whatever else is recorded would slow the program, and so distort the experiments.
+    fn make_causal(&mut self) {
+        self.imply("MODE", "causal");
+        self.imply("USE_CAUSAL", "true");
+        for name in ["TRACE", "PROFILE", "USE_SAMPLING", "USE_PROCESS_SAMPLING"] {
+            self.imply(name, "false");
         }
     }
 

@@ -11,9 +11,9 @@ use crate::definition::{Definition, Group, Support, bare_name, check};
 use crate::rocm::Patterns;
 use crate::value::Value;
 use crate::{
-    Categories, ClockChoice, Components, Counters, Cpus, DeviceEvent, Domains, FillPolicy,
-    GpuMetrics, Gpus, MemoryUnit, Mode, Periods, RankList, ThreadList, Throttle, TimeUnit,
-    WindowClock,
+    Categories, CausalBackend, CausalMode, ClockChoice, Components, Counters, Cpus, DeviceEvent,
+    Domains, FillPolicy, GpuMetrics, Gpus, MemoryUnit, Mode, Periods, RankList, ResultName,
+    ScopePatterns, Speedups, ThreadList, Throttle, TimeUnit, WindowClock,
 };
 
 macro_rules! row {
@@ -138,7 +138,7 @@ settings! {
     Works {
         General {
             ENABLED enabled: bool = "true", "Record at all. When off, a rewritten program runs as the original does and writes nothing";
-            MODE mode: Mode = "trace", "trace; sampling, which turns USE_SAMPLING on; or coverage, which turns the trace, the profile and sampling off. causal is not supported yet";
+            MODE mode: Mode = "trace", "trace; sampling, which turns USE_SAMPLING on; or coverage or causal, which turn the trace, the profile and sampling off";
             TRACE trace: bool = "true", "Write the Perfetto trace";
             PROFILE profile: bool = "true", "Write the call-tree profile";
             USE_CODE_COVERAGE use_code_coverage: bool = "true", "Write the coverage of files that were rewritten with --coverage";
@@ -238,6 +238,7 @@ settings! {
             SAMPLING_OVERFLOW_TIDS sampling_overflow_tids: ThreadList = "", "If not empty, SAMPLING_TIDS for that counter";
         }
         Wrappers {
+            CRITICAL_TRACE critical_trace: bool = "false", "Record what each thread waits for, and write the critical path. Unless given, USE_OMPT is then on";
             USE_MPIP use_mpip: bool = "true", "Record the calls of MPI, with their messages, if the program has an MPI";
             TRACE_THREAD_JOIN trace_thread_join: bool = "true", "Trace pthread_join and its kin";
             TRACE_THREAD_BARRIERS trace_thread_barriers: bool = "true", "Trace pthread_barrier_wait";
@@ -250,6 +251,25 @@ settings! {
             KOKKOSP_PREFIX kokkosp_prefix: String = "", "What the names of its operations start with";
             KOKKOSP_NAME_LENGTH_MAX kokkosp_name_length_max: i64 = "0", "If above 0, leave out its operations with longer names";
             KOKKOSP_KERNEL_LOGGER kokkosp_kernel_logger: bool = "false", "Print the name of each kernel and fence as it begins";
+        }
+        Causal {
+            USE_CAUSAL use_causal: bool = "false", "Run causal experiments; the same as a MODE of causal";
+            CAUSAL_MODE causal_mode: CausalMode = "function", "What an experiment speeds up: a function or a line";
+            CAUSAL_BACKEND causal_backend: CausalBackend = "auto", "What takes the samples: perf, timer, or auto";
+            CAUSAL_DELAY causal_delay: Duration = "0", "Seconds before the first experiment";
+            CAUSAL_DURATION causal_duration: Duration = "0", "Seconds of experiments; 0 for the rest of the run";
+            CAUSAL_RANDOM_SEED causal_random_seed: u64 = "0", "The seed for the choice of speed-ups; 0 for another in each run";
+            CAUSAL_END_TO_END causal_end_to_end: bool = "false", "Make one experiment of the whole run, which needs no progress points";
+            CAUSAL_FIXED_SPEEDUP causal_fixed_speedup: Speedups = "", "The speed-ups to choose from, in percent, as 0,10,20-60:20; a range steps by 5 unless it says otherwise";
+            CAUSAL_FILE causal_file: ResultName = "experiments", "The name of the results, without an extension";
+            CAUSAL_FILE_RESET causal_file_reset: bool = "false", "Replace earlier results, and do not add to them";
+            CAUSAL_BINARY_SCOPE causal_binary_scope: ScopePatterns = "%MAIN%", "Regular expressions, separated by semicolons, for the binaries to experiment in; MAIN is the executable";
+            CAUSAL_SOURCE_SCOPE causal_source_scope: ScopePatterns = "", "The same for source files, as FILE or FILE:LINE";
+            CAUSAL_FUNCTION_SCOPE causal_function_scope: ScopePatterns = "", "The same for functions";
+            CAUSAL_BINARY_EXCLUDE causal_binary_exclude: ScopePatterns = "", "The binaries to leave out";
+            CAUSAL_SOURCE_EXCLUDE causal_source_exclude: ScopePatterns = "", "The source files or lines to leave out";
+            CAUSAL_FUNCTION_EXCLUDE causal_function_exclude: ScopePatterns = "", "The functions to leave out";
+            CAUSAL_FUNCTION_EXCLUDE_DEFAULTS causal_function_exclude_defaults: bool = "true", "Leave out functions whose names start with _ or contain ::_M";
         }
         Gpu {
             USE_ROCM use_rocm: bool = "true", "Trace ROCm's calls, kernels and copies, if the program uses ROCm";
@@ -302,25 +322,6 @@ settings! {
             DIFF_OUTPUT: bool = "false", "Compare with an earlier profile";
             INPUT_PATH: String = "", "The folder of that profile";
             INPUT_PREFIX: String = "", "The prefix of that profile";
-        }
-        Causal {
-            USE_CAUSAL: bool = "false", "Run causal experiments";
-            CAUSAL_MODE: String = "function", "Speed up a function or a line";
-            CAUSAL_BACKEND: String = "auto", "Sample with perf or a timer";
-            CAUSAL_DELAY: f64 = "0", "Seconds before the first experiment";
-            CAUSAL_DURATION: f64 = "0", "Seconds of experiments";
-            CAUSAL_RANDOM_SEED: String = "0", "The seed for the choice of speed-ups";
-            CAUSAL_END_TO_END: bool = "false", "One experiment for the whole run";
-            CAUSAL_FIXED_SPEEDUP: List = "", "The speed-ups to choose from";
-            CAUSAL_FILE: String = "experiments", "The name of the results";
-            CAUSAL_FILE_RESET: bool = "false", "Replace earlier results";
-            CAUSAL_BINARY_SCOPE: String = "%MAIN%", "The binaries to experiment in";
-            CAUSAL_SOURCE_SCOPE: String = "", "The source files to experiment in";
-            CAUSAL_FUNCTION_SCOPE: String = "", "The functions to experiment in";
-            CAUSAL_BINARY_EXCLUDE: String = "", "The binaries to leave out";
-            CAUSAL_SOURCE_EXCLUDE: String = "", "The source files to leave out";
-            CAUSAL_FUNCTION_EXCLUDE: String = "", "The functions to leave out";
-            CAUSAL_FUNCTION_EXCLUDE_DEFAULTS: bool = "true", "Leave out functions with reserved names";
         }
     }
 }

@@ -76,7 +76,7 @@ macro_rules! integers {
         }
     )*};
 }
-integers!(i32, i64, u32, std::num::NonZeroU32);
+integers!(i32, i64, u32, u64, std::num::NonZeroU32);
 
 impl Value for f64 {
     const KIND: Kind = Kind::Number;
@@ -255,30 +255,16 @@ impl MemoryUnit {
     }
 }
 
-/// What a run is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    /// A trace and a profile.
-    Trace,
-    /// The same, with sampling on unless it is turned off.
-    Sampling,
-    /// Code coverage alone.
-    Coverage,
-}
-
-impl Value for Mode {
-    const KIND: Kind = Kind::Text;
-
-    fn parse(text: &str, remarks: &mut Vec<String>) -> Result<Self, String> {
-        match text.to_ascii_lowercase().as_str() {
-            "trace" => Ok(Self::Trace),
-            "coverage" => Ok(Self::Coverage),
-            "sampling" => Ok(Self::Sampling),
-            "causal" => {
-                remarks.push("causal is not supported yet; the mode is trace".to_owned());
-                Ok(Self::Trace)
-            }
-            _ => Err("expected one of trace, coverage, sampling, causal".to_owned()),
-        }
+choice! {
+    /// What a run is for.
+    Mode {
+        /// A trace and a profile.
+        Trace = "trace",
+        /// Code coverage alone.
+        Coverage = "coverage",
+        /// A trace and a profile, with sampling on unless it is turned off.
+        Sampling = "sampling",
+        /// Causal experiments alone.
+        Causal = "causal",
     }
 }

@@ -32,8 +32,8 @@ fn lists_show_current_values_and_take_filters() {
     ] {
         assert_eq!(listed(&scratch, flags), expected, "{flags}");
     }
-    let has_causal = |flags| listed(&scratch, flags).contains("ROCPROFSYS_USE_CAUSAL");
-    assert_eq!(["-S", "--advanced", "--advanced -A"].map(has_causal), [false, true, false]);
+    let has_missing = |flags| listed(&scratch, flags).contains("ROCPROFSYS_DIFF_OUTPUT");
+    assert_eq!(["-S", "--advanced", "--advanced -A"].map(has_missing), [false, true, false]);
     assert!(listed(&scratch, "-d -W 100").lines().all(|line| line.chars().count() <= 100));
 }
 

@@ -74,14 +74,14 @@ fn a_missing_feature_says_so_once() {
     let scratch = rewritten("gcc", "calls.c");
     let run = scratch
         .ours("run")
-        .words("--use-causal -v -1 --perfetto-backend system -- ./app.inst")
+        .words("--diff-output -v -1 --perfetto-backend system -- ./app.inst")
         .succeed();
     let about_settings: Vec<_> =
-        run.stderr.lines().filter(|line| line.contains("ROCPROFSYS_USE_CAUSAL")).collect();
+        run.stderr.lines().filter(|line| line.contains("ROCPROFSYS_DIFF_OUTPUT")).collect();
     assert_eq!(
         about_settings,
         [
-            "[rocprof-sys] warning: ROCPROFSYS_PERFETTO_BACKEND=system, ROCPROFSYS_USE_CAUSAL=true are not supported yet, and have no effect"
+            "[rocprof-sys] warning: ROCPROFSYS_PERFETTO_BACKEND=system, ROCPROFSYS_DIFF_OUTPUT=true are not supported yet, and have no effect"
         ]
     );
 }

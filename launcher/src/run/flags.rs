@@ -126,6 +126,7 @@ const OTHER_NAMES: &[(&str, Option<char>, Option<&str>)] = &[
 const COMMON: &[&str] = &[
     "TRACE",
     "PROFILE",
+    "CRITICAL_TRACE",
     "VERBOSE",
     "TIMEMORY_COMPONENTS",
     "SAMPLING_FREQ",

@@ -117,6 +117,13 @@ impl Fact {
             Self::Exchanged { sent, received } => {
                 Stored { extra: received ^ sent, ..new(19, 0, 0, sent) }
             }
+            Self::Child { pid } => new(20, 0, pid, 0),
+            Self::Spun { start, end } => {
+                Stored { extra: end.wrapping_sub(start), ..new(21, 0, 0, start) }
+            }
+            Self::TaskCreated { task, time } => Stored { extra: time, ..new(22, 0, 0, task) },
+            Self::TaskDepends { address, writes } => new(23, 0, writes.into(), address),
+            Self::TaskRuns { task } => new(24, 0, 0, task),
         }
     }
 
@@ -161,6 +168,11 @@ impl Fact {
             17 => Self::AwaitedLane { lane: small },
             18 => Self::AwaitedDevice { device: (large != 0).then_some(small) },
             19 => Self::Exchanged { sent: large, received: extra ^ large },
+            20 => Self::Child { pid: small },
+            21 => Self::Spun { start: large, end: large.wrapping_add(extra) },
+            22 => Self::TaskCreated { task: large, time: extra },
+            23 => Self::TaskDepends { address: large, writes: small != 0 },
+            24 => Self::TaskRuns { task: large },
             _ => return None,
         })
     }

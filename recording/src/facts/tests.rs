@@ -32,6 +32,11 @@ fn any_fact(random: &mut fastrand::Rng) -> Fact {
         Fact::AwaitedLane { lane: request },
         Fact::AwaitedDevice { device: root },
         Fact::Exchanged { sent: bytes, received },
+        Fact::Child { pid: request },
+        Fact::Spun { start: bytes, end: received },
+        Fact::TaskCreated { task: bytes, time: received },
+        Fact::TaskDepends { address: bytes, writes: root.is_some() },
+        Fact::TaskRuns { task: bytes },
     ];
     all[random.usize(..all.len())]
 }

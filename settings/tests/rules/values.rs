@@ -99,10 +99,15 @@ fn a_setting_without_effect_says_so() {
     let unread = [("ROCPROFSYS_PROFILE", "off"), ("ROCPROFSYS_TIMEMORY_COMPONENTS", "peak_rss")];
     assert!(said(&resolved(&unread))[0].contains("because the profile is turned off"));
     assert!(said(&resolved(&unread[..1])).is_empty());
-    assert!(
-        said(&resolved(&[("ROCPROFSYS_MODE", "causal")]))[0]
-            .contains("causal is not supported yet")
-    );
+}
+
+#[test]
+fn causal_experiments_turn_all_else_off() {
+    for asked in [("ROCPROFSYS_MODE", "causal"), ("ROCPROFSYS_USE_CAUSAL", "on")] {
+        let it = resolved(&[asked, ("ROCPROFSYS_USE_SAMPLING", "on")]).settings;
+        assert_eq!((it.mode.name(), it.use_causal), ("causal", true));
+        assert_eq!([it.trace, it.profile, it.use_sampling, it.use_process_sampling], [false; 4]);
+    }
 }
 
 #[test]

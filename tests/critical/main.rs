@@ -1,0 +1,1 @@
+//! The critical path, of generated recordings and of programs whose answer is known.
