@@ -1,6 +1,5 @@
-//! `rocprof-sys-causal`: runs a program with causal experiments.
+//! `rocprof-sys-causal`: runs a program with causal experiments, and ranks what to optimise.
 
 fn main() -> std::process::ExitCode {
-    eprintln!("rocprof-sys-causal: not supported yet");
-    std::process::ExitCode::FAILURE
+    rocprof_sys_launcher::causal(std::env::args_os().collect()).into()
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use crate::failure::Failure;
 
+pub(crate) const REPORT: &str = "rocprof-sys-report";
+pub(crate) const RUN: &str = "rocprof-sys-run";
 pub(crate) const RUNTIME: &str = "rocprof-sys-runtime";
 pub(crate) const USER_LIBRARY: &str = "rocprof-sys-user";
 pub(crate) const USER_SONAME: &str = "librocprof-sys-user.so.1";

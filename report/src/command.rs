@@ -16,7 +16,7 @@ use crate::session::Session;
 use crate::wording::say;
 
 /// An output folder has a subfolder for the time of launch, and `OUTPUT_PREFIX` can add more.
-const DEEPEST_SUBFOLDER: u32 = 4;
+pub const DEEPEST_SUBFOLDER: u32 = 4;
 
 const ABOUT: &str = "\
 Writes the trace and the profile of a recorded run, also of one that was killed or still runs.
@@ -60,6 +60,9 @@ fn command() -> Command {
 
 /// Runs `rocprof-sys-report` with the arguments of this process.
 pub fn main() -> ExitCode {
+    if let Some(status) = crate::causal::serve(&Vec::from_iter(std::env::args_os().skip(1))) {
+        return status;
+    }
     let mut command = command();
     let matches = command.get_matches_mut();
     let request = request(&matches)
@@ -164,19 +167,24 @@ fn find_recordings(path: &Path) -> Result<Vec<PathBuf>, Error> {
         return Ok(vec![path.to_owned()]);
     }
     let mut found = Vec::new();
-    search(path, DEEPEST_SUBFOLDER, &mut found)
+    search(path, DEEPEST_SUBFOLDER, &is_recording, &mut found)
         .map_err(|error| OpenError::Unreadable(path.to_owned(), error))?;
     found.sort();
     if found.is_empty() { Err(Error::NoRecordings(path.to_owned())) } else { Ok(found) }
 }
 
-fn search(folder: &Path, levels: u32, found: &mut Vec<PathBuf>) -> std::io::Result<()> {
+pub fn search(
+    folder: &Path,
+    levels: u32,
+    is_wanted: &dyn Fn(&Path) -> bool,
+    found: &mut Vec<PathBuf>,
+) -> std::io::Result<()> {
     for entry in folder.read_dir()? {
         let entry = entry?;
         if !entry.file_type()?.is_dir() {
-            found.extend(Some(entry.path()).filter(|path| is_recording(path)));
+            found.extend(Some(entry.path()).filter(|path| is_wanted(path)));
         } else if levels > 0
-            && let Err(error) = search(&entry.path(), levels - 1, found)
+            && let Err(error) = search(&entry.path(), levels - 1, is_wanted, found)
         {
             say([format!("skipped {}: {error}", entry.path().display())]);
         }

@@ -3,7 +3,9 @@
 use crate::error::Error;
 use crate::outputs::Outputs;
 use crate::run::Run;
-use crate::{coverage, functions, metadata, muted, parallel, perfetto, profile, rocpd, samples};
+use crate::{
+    causal, coverage, functions, metadata, muted, parallel, perfetto, profile, rocpd, samples,
+};
 
 /// Writes one kind of output, if the run asks for it.
 type Exporter = fn(&Run, &mut Outputs) -> Result<(), Error>;
@@ -17,6 +19,7 @@ const EXPORTERS: &[Exporter] = &[
     samples::folded::export,
     functions::export,
     coverage::export,
+    causal::export,
     muted::export,
     perfetto::export,
     rocpd::export,

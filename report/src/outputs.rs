@@ -113,7 +113,7 @@ pub fn with_window(whole: PathBuf, window: Option<Window>) -> PathBuf {
 }
 
 /// Creating the file settles a race between two exports, on any file system.
-fn claim(wanted: &Path, is_own: impl Fn(&Path) -> bool) -> io::Result<PathBuf> {
+pub fn claim(wanted: &Path, is_own: impl Fn(&Path) -> bool) -> io::Result<PathBuf> {
     let [stem, extension] = [wanted.file_stem(), wanted.extension()].map(Option::unwrap_or_default);
     let (mut path, mut attempt) = (wanted.to_owned(), 1);
     while !is_own(&path) {

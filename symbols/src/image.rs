@@ -15,7 +15,7 @@ use crate::mapping::{Elf, map};
 use crate::{DebugFile, Frame, Place, Sources, demangle, stubs};
 
 /// Few, for all ranks of a node name their samples at once. `None` if no thread can be started.
-static READERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+pub(crate) static READERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
     ThreadPoolBuilder::new().num_threads(threads).build().ok()
 });
@@ -26,10 +26,10 @@ pub struct Image {
     bytes: Box<dyn AsRef<[u8]>>,
 }
 
-struct Symbol<'a> {
-    start: u64,
-    end: u64,
-    name: &'a [u8],
+pub(crate) struct Symbol<'a> {
+    pub(crate) start: u64,
+    pub(crate) end: u64,
+    pub(crate) name: &'a [u8],
 }
 
 /// What a function is named after.
@@ -51,7 +51,11 @@ impl Image {
         Some(Self { path: path.to_owned(), bytes: Box::new(bytes) })
     }
 
-    fn elf(&self) -> Elf<'_> {
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn elf(&self) -> Elf<'_> {
         Elf::parse((*self.bytes).as_ref()).expect("it was parsed before")
     }
 
@@ -145,7 +149,7 @@ pub fn nameless(path: &Path, address: u64) -> String {
 }
 
 /// The functions by address. Of several names for one, that which a programmer would write stays.
-fn symbols<'a: 'e, 'e>(files: impl Iterator<Item = &'e Elf<'a>>) -> Vec<Symbol<'a>> {
+pub(crate) fn symbols<'a: 'e, 'e>(files: impl Iterator<Item = &'e Elf<'a>>) -> Vec<Symbol<'a>> {
     let mut ranked = Vec::new();
     for symbol in files.flat_map(|elf| elf.symbols().chain(elf.dynamic_symbols())) {
         let (start, size) = (symbol.address(), symbol.size());
@@ -165,14 +169,14 @@ fn symbols<'a: 'e, 'e>(files: impl Iterator<Item = &'e Elf<'a>>) -> Vec<Symbol<'
 }
 
 /// Says where the functions of a stripped file begin.
-struct UnwindTables<'a> {
+pub(crate) struct UnwindTables<'a> {
     bases: BaseAddresses,
     header: gimli::ParsedEhFrameHdr<crate::sources::Reader<'a>>,
     entries: EhFrame<crate::sources::Reader<'a>>,
 }
 
 impl<'a> UnwindTables<'a> {
-    fn of(elf: &Elf<'a>) -> Option<Self> {
+    pub(crate) fn of(elf: &Elf<'a>) -> Option<Self> {
         let header = elf.section_by_name(".eh_frame_hdr")?;
         let entries = elf.section_by_name(".eh_frame")?;
         let bases = BaseAddresses::default()
@@ -180,6 +184,14 @@ impl<'a> UnwindTables<'a> {
             .set_eh_frame(entries.address());
         let header = EhFrameHdr::new(header.data().ok()?, LittleEndian).parse(&bases, 8).ok()?;
         Some(Self { bases, header, entries: EhFrame::new(entries.data().ok()?, LittleEndian) })
+    }
+
+    /// The addresses of every function.
+    pub(crate) fn all(&self) -> Vec<Range<u64>> {
+        let Some(table) = self.header.table() else { return Vec::new() };
+        let mut rows = table.iter(&self.bases);
+        let starts = std::iter::from_fn(|| rows.next().ok().flatten());
+        starts.filter_map(|(start, _)| self.last_from(start.direct().ok()?)).collect()
     }
 
     /// The last function that begins at or before `address`.

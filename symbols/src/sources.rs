@@ -81,6 +81,25 @@ impl<'a> Sources<'a> {
         self.ask(addresses, &frames::units_without(table, addresses), frames::in_unit)
     }
 
+    /// Each address at which the source line changes, or ends.
+    pub(crate) fn line_starts(&self) -> Vec<u64> {
+        let dwarf = self.dwarf();
+        let of_unit = |header: &gimli::UnitHeader<_>| {
+            let mut rows = dwarf.unit(*header).ok()?.line_program?.rows();
+            let next = || Some(rows.next_row().ok()??.1.address());
+            Some(Vec::from_iter(std::iter::from_fn(next)))
+        };
+        Units::new(&dwarf, &self.path).headers().par_iter().filter_map(of_unit).flatten().collect()
+    }
+
+    fn dwarf(&self) -> Dwarf<'_> {
+        let mut dwarf = self.sections.dwarf();
+        if let Some(supplement) = &self.supplement {
+            dwarf.set_sup(supplement.dwarf());
+        }
+        dwarf
+    }
+
     /// How the function that starts at each of `addresses` is declared.
     pub fn declarations(&self, addresses: &[u64], which: Languages) -> Vec<Option<Declaration>> {
         self.ask(addresses, &FxHashSet::default(), |units, unit, wanted| {
@@ -103,10 +122,7 @@ impl<'a> Sources<'a> {
         sorted.sort_unstable();
         sorted.dedup();
 
-        let mut dwarf = self.sections.dwarf();
-        if let Some(supplement) = &self.supplement {
-            dwarf.set_sup(supplement.dwarf());
-        }
+        let dwarf = self.dwarf();
         let units = Units::new(&dwarf, &self.path);
         let found: Vec<_> = units
             .headers()

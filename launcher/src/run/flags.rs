@@ -82,8 +82,8 @@ const SHORT_CUTS: &[(&str, Option<char>, Effect, &str)] = &[
     ("output", Some('o'), Pair("OUTPUT_PATH", "OUTPUT_PREFIX"), "The output folder, and a prefix for the names in it"),
     ("flat-profile", Some('F'), Switch(&["PROFILE", "FLAT_PROFILE"]), "Write a profile with one row for each function"),
     ("profile-format", None, Formats, "Any of text, json, console"),
-    ("wait", Some('w'), Value(&["TRACE_DELAY", "SAMPLING_DELAY"]), "Seconds before anything is collected"),
-    ("duration", Some('d'), Value(&["TRACE_DURATION", "SAMPLING_DURATION"]), "Seconds for which events are collected"),
+    ("wait", Some('w'), Value(&["TRACE_DELAY", "SAMPLING_DELAY", "CAUSAL_DELAY"]), "Seconds before anything is collected"),
+    ("duration", Some('d'), Value(&["TRACE_DURATION", "SAMPLING_DURATION", "CAUSAL_DURATION"]), "Seconds for which events are collected"),
     ("periods", None, List("TRACE_PERIODS"), "Windows, each as delay:duration[:repeat[:clock]]"),
     ("sample", Some('S'), Timers, "Sample call stacks, by cputime (the default), realtime or both"),
     ("host", Some('H'), Switch(&["USE_PROCESS_SAMPLING", "CPU_FREQ_ENABLED"]), "Sample the memory, CPU time and I/O of the process, and the CPUs' frequencies"),
@@ -152,7 +152,7 @@ const FORMATS: &[(&str, &str)] = &[
     ("console", "COUT_OUTPUT"),
 ];
 
-fn flag(long: String, values: impl Into<ValueRange>, value_name: &'static str) -> Arg {
+pub(crate) fn flag(long: String, values: impl Into<ValueRange>, value_name: &'static str) -> Arg {
     Arg::new(long.clone())
         .long(long)
         .num_args(values)
@@ -243,12 +243,7 @@ pub(super) fn parse(
     mut arguments: Vec<OsString>,
     directory: &Path,
 ) -> Result<Request, Failure> {
-    let has_flags = arguments.get(1).is_none_or(|word| word.as_encoded_bytes().starts_with(b"-"));
-    let command = match arguments.iter().position(|word| word == "--") {
-        _ if !has_flags => arguments.split_off(1),
-        Some(place) => arguments.drain(place..).skip(1).collect(),
-        None => Vec::new(),
-    };
+    let command = split_off_command(&mut arguments);
     let no_program = || {
         Failure::usage(format!(
             "no program; name it after --, as in: {} -o results -- ./app",
@@ -297,11 +292,30 @@ pub(super) fn parse(
     Ok(Request { variables, command, launcher: text("launcher"), fork: matches.get_flag("fork") })
 }
 
-fn values_of<'a>(matches: &'a ArgMatches, long: &str) -> Option<Vec<&'a str>> {
+/// Leaves our own name and flags.
+pub(crate) fn split_off_command(arguments: &mut Vec<OsString>) -> Vec<OsString> {
+    let has_flags = arguments.get(1).is_none_or(|word| word.as_encoded_bytes().starts_with(b"-"));
+    match arguments.iter().position(|word| word == "--") {
+        _ if !has_flags => arguments.split_off(1),
+        Some(place) => arguments.drain(place..).skip(1).collect(),
+        None => Vec::new(),
+    }
+}
+
+/// A value for `CONFIG_FILE`, with relative names taken from `directory`.
+pub(crate) fn config_list(names: &[&str], directory: &Path) -> String {
+    let absolute = |name: &&str| match name.starts_with(['%', '$', '~']) {
+        true => (*name).to_owned(),
+        false => directory.join(name).to_string_lossy().into_owned(),
+    };
+    names.iter().map(absolute).collect::<Vec<_>>().join(":")
+}
+
+pub(crate) fn values_of<'a>(matches: &'a ArgMatches, long: &str) -> Option<Vec<&'a str>> {
     Some(matches.get_many::<String>(long)?.map(String::as_str).collect())
 }
 
-fn bad_value(long: &str, values: &[&str], why: &str) -> Failure {
+pub(crate) fn bad_value(long: &str, values: &[&str], why: &str) -> Failure {
     Failure::usage(format!("--{long} '{}': {why}", values.join(" ")))
 }
 
@@ -352,13 +366,7 @@ impl Variables {
                 .iter()
                 .filter(|(name, _)| values.contains(name) || values.contains(&"all"))
                 .try_for_each(|(_, setting)| self.switch(setting, is_on)),
-            Configs => {
-                let absolute = |name: &&str| match name.starts_with(['%', '$', '~']) {
-                    true => (*name).to_owned(),
-                    false => directory.join(name).to_string_lossy().into_owned(),
-                };
-                self.set("CONFIG_FILE", &values.iter().map(absolute).collect::<Vec<_>>().join(":"))
-            }
+            Configs => self.set("CONFIG_FILE", &config_list(values, directory)),
             Formats => FORMATS
                 .iter()
                 .try_for_each(|(name, setting)| self.switch(setting, values.contains(name))),
@@ -401,7 +409,7 @@ mod tests {
             ("-F no", "FLAT_PROFILE=false"),
             (
                 "--trace-wait 2 -w 1 -d 3",
-                "SAMPLING_DELAY=1 TRACE_DURATION=3 SAMPLING_DURATION=3 TRACE_DELAY=2",
+                "SAMPLING_DELAY=1 CAUSAL_DELAY=1 TRACE_DURATION=3 SAMPLING_DURATION=3 CAUSAL_DURATION=3 TRACE_DELAY=2",
             ),
             ("--trace-periods 1:2 3:4:5", "TRACE_PERIODS=1:2,3:4:5"),
             ("--use-pid=false --use-pid", "USE_PID=true"),

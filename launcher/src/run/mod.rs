@@ -1,8 +1,8 @@
 //! `rocprof-sys-run` and `rocprof-sys-sample`: they turn flags into environment variables, and become
 //! the user's program.
 
-mod flags;
-mod program;
+pub(crate) mod flags;
+pub(crate) mod program;
 
 use std::ffi::{CString, OsStr, OsString};
 use std::io;
@@ -62,7 +62,8 @@ fn launch(tool: Tool, arguments: Vec<OsString>) -> Result<u8, Failure> {
     } else if fork {
         command.splice(0..0, this_again()?);
     } else if resolved.settings.enabled {
-        preload(&Program::find(&command[0], process.environment.get("PATH")), &command[0], speaks)?;
+        let program = Program::find(&command[0], process.environment.get("PATH"));
+        preload(&program, &command[0], speaks && !resolved.settings.use_causal)?;
     }
     if fork { wait_for(&command) } else { Err(cannot_start(&command[0], &execute(&command))) }
 }
@@ -72,7 +73,7 @@ fn export(name: &str, value: &OsStr) {
     unsafe { std::env::set_var(name, value) };
 }
 
-fn place_of_program(pattern: &str, command: &[OsString]) -> Result<usize, Failure> {
+pub(crate) fn place_of_program(pattern: &str, command: &[OsString]) -> Result<usize, Failure> {
     let regex = compile(&Pattern::from_flag("--launcher", pattern)).map_err(Failure::usage)?;
     command.iter().position(|word| regex.is_match(&word.to_string_lossy())).ok_or_else(|| {
         Failure::usage(format!(
@@ -153,14 +154,17 @@ fn execute(command: &[OsString]) -> io::Error {
     io::Error::last_os_error()
 }
 
-/// The status is the one that a shell would give.
 fn wait_for(command: &[OsString]) -> Result<u8, Failure> {
     let status = std::process::Command::new(&command[0]).args(&command[1..]).status();
-    let status = status.map_err(|cause| cannot_start(&command[0], &cause))?;
-    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    status.map(shell_status).map_err(|cause| cannot_start(&command[0], &cause))
 }
 
-fn cannot_start(program: &OsStr, cause: &io::Error) -> Failure {
+/// The status that a shell would give.
+pub(crate) fn shell_status(status: std::process::ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}
+
+pub(crate) fn cannot_start(program: &OsStr, cause: &io::Error) -> Failure {
     let status = if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
     let is_here = status == 127
         && !program.as_bytes().contains(&b'/')

@@ -16,7 +16,7 @@ use crate::installation::USER_SONAME;
 /// What `execvp` searches if there is no `PATH`.
 const DEFAULT_PATH: &str = "/bin:/usr/bin";
 
-pub(super) enum Program {
+pub(crate) enum Program {
     Dynamic {
         is_rewritten: bool,
         needs_user_library: bool,
@@ -28,16 +28,19 @@ pub(super) enum Program {
     Unreadable,
 }
 
+/// The file that `execvp` would run.
+pub(crate) fn locate(name: &OsStr, search_path: Option<&str>) -> Option<PathBuf> {
+    let is_executable = |path: &PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    let folders =
+        if name.as_bytes().contains(&b'/') { "" } else { search_path.unwrap_or(DEFAULT_PATH) };
+    folders.split(':').map(|folder| Path::new(folder).join(name)).find(is_executable)
+}
+
 impl Program {
     pub fn find(name: &OsStr, search_path: Option<&str>) -> Self {
-        let is_executable = |path: &PathBuf| {
-            path.metadata()
-                .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-        };
-        let folders =
-            if name.as_bytes().contains(&b'/') { "" } else { search_path.unwrap_or(DEFAULT_PATH) };
-        let path =
-            folders.split(':').map(|folder| Path::new(folder).join(name)).find(is_executable);
+        let path = locate(name, search_path);
         path.and_then(|path| Self::read(File::open(path).ok()?)).unwrap_or(Self::Unreadable)
     }
 
