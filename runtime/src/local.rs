@@ -39,6 +39,7 @@ pub(crate) struct Local {
     pub(crate) own_io: Cell<Io>,
     /// Where on the stack its innermost open call of MPI lies, or 0.
     pub(crate) mpi_frame: Cell<usize>,
+    pub(crate) mpi_spin: crate::wrappers::mpi::Spin,
     /// The stack that it began on, once a wrapper has needed to know.
     pub(crate) own_stack: Cell<OwnStack>,
     /// Where its performance counters are, counted from 1.

@@ -22,6 +22,7 @@ pub(crate) fn start() {
         wrappers::openmp::end_thread();
         wrappers::kokkos::end_thread();
         wrappers::roctx::end_thread();
+        wrappers::waits::end_thread();
         shelter::run(|| {
             // In a forked child, the value may be all that is left of the parent's thread.
             if local::current().cursor().is_some_and(|cursor| cursor.thread().is_some())

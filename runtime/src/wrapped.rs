@@ -37,6 +37,10 @@ impl Function {
         Self { category, name, site: AtomicU32::new(NOT_LOOKED_UP) }
     }
 
+    pub(crate) fn name(&self) -> &'static str {
+        self.name
+    }
+
     /// None if its category is off.
     #[inline(always)]
     pub(crate) fn site(&self) -> Option<SiteId> {

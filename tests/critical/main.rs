@@ -1,1 +1,3 @@
 //! The critical path, of generated recordings and of programs whose answer is known.
+
+mod recorded;

@@ -21,7 +21,7 @@ use got::Hook;
 use crate::image::Image;
 use crate::session::{self, Session};
 use crate::shelter;
-use crate::wrappers::{kokkos, numa, openmp, pthread, vaapi};
+use crate::wrappers::{kokkos, numa, openmp, pthread, vaapi, waits};
 
 /// A hook whose replacement is these lines of assembly, in which `{original}` holds the original.
 macro_rules! assembled {
@@ -85,7 +85,8 @@ fn all(session: &Session, images: &[Image]) -> Vec<&'static Hook> {
     let signals = if session.settings.enable_signal_handler { signals::HOOKS } else { &[] };
     let others =
         [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS, signals];
-    let lists = pthread::hooks(&session.settings).chain(sampling::hooks()).chain(others);
+    let lists = pthread::hooks(&session.settings).chain(waits::hooks(&session.settings));
+    let lists = lists.chain(sampling::hooks()).chain(others);
     let lists = lists.chain(openmp::hooks()).chain([kokkos::hooks(session)]);
     let lists = lists.chain([crate::wrappers::roctx::hooks(&session.settings)]);
     let of_libraries = [numa::hooks, vaapi::hooks, crate::devices::opencl::hooks];
@@ -121,7 +122,7 @@ pub(crate) fn patch_new(images: &[Image], unloaded: u64) {
         for run in new.chunk_by(|a, b| !openmp::reports_itself(a) && !openmp::reports_itself(b)) {
             let mut hooks = all(session, images);
             if openmp::reports_itself(&run[0]) {
-                hooks.retain(|hook| !pthread::is_of_mutexes(hook));
+                hooks.retain(|hook| !pthread::is_of_mutexes(hook) && !waits::is_of_blocking(hook));
             }
             got::patch(run, images, &hooks);
         }

@@ -114,6 +114,11 @@ pub(super) fn hooks() -> impl Iterator<Item = &'static [Hook]> {
     threads.into_iter().chain(for_stacks.into_iter().filter(|_| sampling::takes_stacks()))
 }
 
+/// None unless the sampler uses one of that name.
+pub(crate) fn hook_named(name: &str) -> Option<&'static Hook> {
+    hooks().flatten().find(|hook| hook.name.to_bytes() == name.as_bytes())
+}
+
 /// That of `pthread_create`, if new threads are followed.
 pub(crate) fn thread_hook() -> Option<&'static Hook> {
     THREADS.first().filter(|_| sampling::is_on())

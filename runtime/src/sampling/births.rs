@@ -155,8 +155,15 @@ unsafe extern "C" fn begin(birth: *mut Birth) -> Routine {
         drop(unsafe { Box::from_raw(birth) });
         if let Some(sampler) = Sampler::current() {
             sampler.add(Origin { is_left_out: index.is_none(), ..Origin::calling_thread(index) });
+        } else if let Some((process, index)) = Process::existing().zip(index) {
+            process.threads.lock().index_of(threads::own_tid(), process.pid, Some(index));
+            threads::current();
+            process.threads.lock().forget_index(threads::own_tid());
         }
     });
+    if index.is_some() {
+        crate::wrappers::waits::begin_thread();
+    }
     handler::let_through();
     routine
 }

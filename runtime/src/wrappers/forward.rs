@@ -17,8 +17,8 @@ const IN_REGISTERS: usize = 6;
 /// Defines a list of hooks. Each passes its [`Wrapper`] and an array of its arguments to a function,
 /// and has the name of the original in a backtrace.
 macro_rules! wrappers {
-    ($list:ident in $category:ident: $($name:ident($($argument:ident),*) => $how:expr,)*) => {
-        static $list: &[crate::hooks::got::Hook] = &[$({
+    ($seen:vis $list:ident in $category:ident: $($name:ident($($argument:ident),*) => $how:expr,)*) => {
+        $seen static $list: &[crate::hooks::got::Hook] = &[$({
             use crate::wrappers::forward::{Wrapper, c_name};
             static WRAPPER: Wrapper = Wrapper {
                 function: crate::wrapped::Function::new(

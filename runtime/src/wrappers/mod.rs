@@ -13,3 +13,4 @@ mod stack;
 pub(crate) mod table;
 mod typed;
 pub(crate) mod vaapi;
+pub(crate) mod waits;

@@ -11,6 +11,7 @@ use rocprof_sys_settings::{Category, Settings};
 use super::forward::{self, Wrapper, wrappers};
 use crate::hooks::{self, got::Hook};
 use crate::process::Process;
+use crate::sampling::births::{self, Routine};
 use crate::{clock, names, own_stack, shelter, threads, wrapped};
 
 wrappers! { THREADS in PTHREAD:
@@ -37,15 +38,18 @@ wrappers! { MUTEXES in PTHREAD:
     pthread_mutex_timedlock(mutex, time) => act,
     pthread_mutex_clocklock(mutex, clock, time) => act,
     pthread_mutex_unlock(mutex) => act,
+    mtx_lock(mutex) => act,
+    mtx_trylock(mutex) => act,
+    mtx_timedlock(mutex, time) => act,
+    mtx_unlock(mutex) => act,
+}
+
+wrappers! { pub(super) CONDITIONS in PTHREAD:
     pthread_cond_wait(condition, mutex) => wait,
     pthread_cond_timedwait(condition, mutex, time) => wait,
     pthread_cond_clockwait(condition, mutex, clock, time) => wait,
     pthread_cond_signal(condition) => act,
     pthread_cond_broadcast(condition) => act,
-    mtx_lock(mutex) => act,
-    mtx_trylock(mutex) => act,
-    mtx_timedlock(mutex, time) => act,
-    mtx_unlock(mutex) => act,
     cnd_wait(condition, mutex) => wait,
     cnd_timedwait(condition, mutex, time) => wait,
     cnd_signal(condition) => act,
@@ -77,6 +81,7 @@ pub(crate) fn hooks(settings: &Settings) -> impl Iterator<Item = &'static [Hook]
         (settings.trace_thread_join, JOINS),
         (settings.trace_thread_barriers, BARRIERS),
         (settings.trace_thread_locks, MUTEXES),
+        (settings.trace_thread_locks, CONDITIONS),
         (settings.trace_thread_rw_locks, READ_WRITE_LOCKS),
         (settings.trace_thread_spin_locks, SPIN_LOCKS),
     ];
@@ -85,17 +90,17 @@ pub(crate) fn hooks(settings: &Settings) -> impl Iterator<Item = &'static [Hook]
 }
 
 pub(crate) fn is_of_mutexes(hook: &Hook) -> bool {
-    MUTEXES.as_ptr_range().contains(&std::ptr::from_ref(hook))
+    [MUTEXES, CONDITIONS].iter().any(|list| list.as_ptr_range().contains(&std::ptr::from_ref(hook)))
 }
 
 #[inline(always)]
-fn note_object(address: usize) {
+pub(super) fn note_object(address: usize) {
     wrapped::fact(Fact::Object { address: address as u64 });
 }
 
 /// Errors are positive. A barrier gives -1 to one of its threads.
 #[inline(always)]
-fn end(call: wrapped::Call, result: usize) -> usize {
+pub(super) fn end(call: wrapped::Call, result: usize) -> usize {
     if let code @ 1.. = result as c_int {
         wrapped::fact(Fact::Failed { code });
     }
@@ -146,14 +151,28 @@ unsafe fn create_posix(wrapper: &Wrapper, arguments: [usize; 4]) -> usize {
     create(wrapper, arguments[0], || unsafe {
         match hooks::sampling::thread_hook() {
             Some(hook) => forward::call(hook.replacement as usize, arguments),
-            None => wrapper.forward(arguments),
+            None => announced(arguments[2], arguments[3], |Routine { function, argument }| {
+                wrapper.forward([arguments[0], arguments[1], function, argument])
+            }),
         }
     })
 }
 
 unsafe fn create_c11(wrapper: &Wrapper, arguments: [usize; 3]) -> usize {
     // SAFETY: as the caller promises.
-    create(wrapper, arguments[0], || unsafe { wrapper.forward(arguments) })
+    let original =
+        |it: Routine| unsafe { wrapper.forward([arguments[0], it.function, it.argument]) };
+    create(wrapper, arguments[0], || announced(arguments[1], arguments[2], original))
+}
+
+/// For the critical path, a thread reports before it runs its routine, as it does for the sampler.
+#[inline(always)]
+fn announced(function: usize, argument: usize, original: impl Fn(Routine) -> usize) -> usize {
+    let routine = Routine { function, argument };
+    match super::waits::is_on() {
+        true => births::create_thread(routine, |it| original(it) as c_int) as usize,
+        false => original(routine),
+    }
 }
 
 /// Its object is the handle that the original stores at `place`.

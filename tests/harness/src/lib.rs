@@ -15,6 +15,7 @@
 mod child;
 mod command;
 mod hatchet;
+mod known_path;
 mod locations;
 mod mpi;
 mod otf2;
@@ -33,6 +34,7 @@ mod workload;
 pub use child::{Finished, Running, Status};
 pub use command::Command;
 pub use hatchet::{HatchetRow, read_with_hatchet};
+pub use known_path::{KnownAnswer, KnownFunction, KnownPath};
 pub use locations::{binary, repository, test_tool, testdata};
 pub use mpi::Mpi;
 pub use otf2::Archive;

@@ -11,7 +11,8 @@ use super::stubs::Entry;
 use crate::mapping::{self, PAGE};
 use crate::wrapped::{self, Call};
 pub(super) use crate::wrappers::pointer::Pointer;
-use crate::{clock, own_stack, shelter, windows};
+use crate::wrappers::waits;
+use crate::{clock, local, own_stack, shelter, windows};
 
 const IN_REGISTERS: usize = 6;
 /// That of the longest list of arguments, which is `MPI_Rget_accumulate`'s.
@@ -76,6 +77,7 @@ impl Invocation {
     pub(super) fn run(&mut self) -> c_int {
         let Entry { function, signature, .. } = self.entry;
         if signature.form != Form::Poll {
+            local::current().mpi_spin.end();
             self.slice = function.enter();
         } else if windows::is_open() {
             self.poll_start = Some(clock::now());
@@ -92,6 +94,9 @@ impl Invocation {
         {
             let ticks = clock::now().saturating_sub(start);
             wrapped::fact(Fact::Polled { site, count: 1, ticks });
+            if waits::is_on() {
+                local::current().mpi_spin.add(start, clock::now());
+            }
         }
         self.code
     }
@@ -100,6 +105,7 @@ impl Invocation {
     #[inline(always)]
     pub(super) fn found(&mut self) {
         if let Some(start) = self.poll_start.take() {
+            local::current().mpi_spin.end_at(start);
             self.slice = self.entry.function.entered_at(start);
         }
     }

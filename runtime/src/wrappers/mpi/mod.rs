@@ -21,6 +21,7 @@ mod one_sided;
 mod point_to_point;
 mod requests;
 mod room;
+mod spins;
 mod stubs;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -34,6 +35,7 @@ use crate::image::Image;
 use crate::process::Process;
 use crate::session::Session;
 use library::Library;
+pub(crate) use spins::Spin;
 
 /// The base address of the MPI library that was found last.
 static FOUND: AtomicUsize = AtomicUsize::new(NONE);

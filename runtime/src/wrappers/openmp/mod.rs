@@ -10,6 +10,7 @@ mod hints;
 mod nesting;
 mod ompt;
 pub(crate) mod places;
+mod task_order;
 mod teams;
 mod tool;
 

@@ -244,7 +244,9 @@ pub(super) fn begin_task(construct: Construct, at: At, id: usize, interrupted: u
     {
         close(stack().len() - 1, clock::now());
     }
-    open(construct, at, Role::Task { id, interrupted }, clock::now);
+    if open(construct, at, Role::Task { id, interrupted }, clock::now).is_some() {
+        super::task_order::runs(|| id as u64);
+    }
 }
 
 /// Ends a task, unless it goes back to another task than that which it interrupted. Whether it did.

@@ -8,7 +8,7 @@ use super::constructs::Construct;
 use super::nesting::At;
 use super::places::Place;
 use super::teams::Team;
-use super::{hints, nesting};
+use super::{hints, nesting, task_order};
 use crate::clock;
 use crate::wrappers::callbacks;
 
@@ -30,6 +30,9 @@ pub(super) const CALLBACKS: [(c_int, *const ()); 15] = [
     (34, target_data_op as _),
     (35, target_submit as _),
 ];
+
+/// Only for the critical path: libomp makes a list for each call of it.
+pub(super) const DEPENDENCES: (c_int, *const ()) = (18, dependences as _);
 
 /// The bits of an `ompt_scope_endpoint_t`.
 const BEGINS: c_int = 1;
@@ -159,6 +162,26 @@ extern "C" fn task_create(
     if flags & EXPLICIT_OR_TARGET != 0 {
         let place = nesting::place_of(hints::place_of(caller));
         task.set((&raw const *place).expose_provenance() | IS_EXPLICIT);
+        task_order::created(task.as_ptr().addr() as u64);
+    }
+}
+
+/// `ompt_dependence_t`.
+#[repr(C)]
+struct Dependence {
+    address: usize,
+    kind: c_int,
+}
+
+/// A `taskwait` and an `ordered` have them too.
+extern "C" fn dependences(task: Option<&TaskData>, list: *const Dependence, count: c_int) {
+    const IN: c_int = 1;
+    if task.is_some_and(|task| task.get() & (IS_EXPLICIT | HAS_BEGUN) == IS_EXPLICIT) {
+        for index in 0..usize::try_from(count).unwrap_or(0) {
+            // SAFETY: the list has that many.
+            let Dependence { address, kind } = unsafe { list.add(index).read() };
+            task_order::depends(address, kind != IN);
+        }
     }
 }
 

@@ -85,7 +85,8 @@ extern "C" fn initialize(look_up: LookUp, _host_device: c_int, _data: *mut u64) 
     let Some(set_callback) = look_up(c"ompt_set_callback".as_ptr()).filter(|_| is_on()) else {
         return 0;
     };
-    for (event, callback) in ompt::CALLBACKS {
+    let dependences = crate::wrappers::waits::is_on().then_some(ompt::DEPENDENCES);
+    for (event, callback) in ompt::CALLBACKS.into_iter().chain(dependences) {
         set_callback(event, callback);
     }
     1
