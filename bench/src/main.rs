@@ -4,6 +4,7 @@
 
 mod call_loop;
 mod calls;
+mod causal;
 mod defaults;
 mod dormant;
 mod export;
@@ -30,7 +31,7 @@ struct Section {
     run: fn(Effort),
 }
 
-const SECTIONS: [Section; 13] = [
+const SECTIONS: [Section; 14] = [
     Section { name: "calls", about: "Every call traced and profiled", run: calls::run },
     Section { name: "export", about: "Export to Perfetto and rocpd", run: export::run },
     Section { name: "start", about: "Start and exit of an empty program", run: start::run },
@@ -56,6 +57,7 @@ const SECTIONS: [Section; 13] = [
     Section { name: "opencl", about: "OpenCL on PoCL", run: opencl::run },
     Section { name: "gpu", about: "Dispatches from the double of rocprofiler-sdk", run: gpu::run },
     Section { name: "merge", about: "Merging the recordings of a job", run: merge::run },
+    Section { name: "causal", about: "Causal predictions and real changes", run: causal::run },
 ];
 
 fn main() -> ExitCode {

@@ -3,7 +3,7 @@
 //! The command is the child of a [`helper`], so the program never sees it. It gets no environment,
 //! hence no `LD_PRELOAD` and none of a launcher's variables, and of the descriptors only stderr.
 
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int};
 use std::os::fd::IntoRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -28,27 +28,43 @@ pub(crate) fn candidates(recorded: Vec<PathBuf>, runtime: &Path, path: &str) -> 
 
 /// `fatal_signal` is what ends the program, or 0. If the process `goes_on`, it may yet want children.
 pub(crate) fn run(session: &Session, recording: &Path, fatal_signal: c_int, goes_on: bool) {
-    let mut commands = session.report_commands.iter();
-    let command = commands.find(|path| rustix::fs::access(*path, Access::EXEC_OK).is_ok());
-    let command = command.filter(|_| !(goes_on && helper::may_become_init()));
-    let keeps_stdout = session.settings.cout_output;
-    let code = command.and_then(|command| spawn(command, recording, keeps_stdout, fatal_signal));
-    let problem = match code {
-        None | Some(NOT_STARTED) => "cannot be started from here",
-        Some(KILLED) => "was stopped",
-        // It has said itself what went wrong.
-        Some(_) => return,
-    };
+    let arguments = ["--at-exit".into(), recording.into()];
+    let Err(problem) = outcome(session, &arguments, fatal_signal, goes_on) else { return };
     console::warn(format_args!(
         "{COMMAND} {problem}. The recording is whole; for the outputs, run: {COMMAND} {}",
         recording.display()
     ));
 }
 
-fn spawn(command: &Path, recording: &Path, keeps_stdout: bool, fatal: c_int) -> Option<c_int> {
-    let text = |path: &Path| CString::new(path.as_os_str().as_bytes()).ok();
-    let (command, recording) = (text(command)?, text(recording)?);
-    let arguments = [command.as_ptr(), c"--at-exit".as_ptr(), recording.as_ptr(), null()];
+/// Runs the command while the program goes on. See [`outcome`].
+pub(crate) fn ask(session: &Session, arguments: &[OsString]) -> Result<bool, &'static str> {
+    outcome(session, arguments, 0, true)
+}
+
+/// False if the command has failed, and has said itself what went wrong.
+fn outcome(
+    session: &Session,
+    arguments: &[OsString],
+    fatal_signal: c_int,
+    goes_on: bool,
+) -> Result<bool, &'static str> {
+    let mut commands = session.report_commands.iter();
+    let command = commands.find(|path| rustix::fs::access(*path, Access::EXEC_OK).is_ok());
+    let command = command.filter(|_| !(goes_on && helper::may_become_init()));
+    let keeps_stdout = session.settings.cout_output;
+    match command.and_then(|command| spawn(command, arguments, keeps_stdout, fatal_signal)) {
+        None | Some(NOT_STARTED) => Err("cannot be started from here"),
+        Some(KILLED) => Err("was stopped"),
+        Some(code) => Ok(code == 0),
+    }
+}
+
+fn spawn(command: &Path, words: &[OsString], keeps_stdout: bool, fatal: c_int) -> Option<c_int> {
+    let text = |word: &OsStr| CString::new(word.as_bytes()).ok();
+    let command = text(command.as_os_str())?;
+    let words: Vec<_> = words.iter().map(|word| text(word)).collect::<Option<_>>()?;
+    let arguments = [&command].into_iter().chain(&words).map(|word| word.as_ptr());
+    let arguments: Vec<_> = arguments.chain([null()]).collect();
     let exit_code =
         |status| if libc::WIFEXITED(status) { libc::WEXITSTATUS(status) } else { KILLED };
     let status = helper::run(&|| {

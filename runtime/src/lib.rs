@@ -20,6 +20,7 @@ mod alarm;
 mod allocator;
 mod api;
 mod buffer;
+mod causal;
 mod clock;
 #[cfg(not(test))]
 mod close;

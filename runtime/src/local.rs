@@ -44,6 +44,7 @@ pub(crate) struct Local {
     pub(crate) own_stack: Cell<OwnStack>,
     /// Where its performance counters are, counted from 1.
     pub(crate) counter_place: Cell<usize>,
+    pub(crate) causal: crate::causal::delays::OfThread,
     pub(crate) openmp: openmp::OfThread,
     pub(crate) kokkos: kokkos::OfThread,
     pub(crate) rocm: crate::devices::rocm::OfThread,

@@ -129,6 +129,7 @@ extern "C" fn slow_path(pushed: &Pushed) {
 /// The probe for the clock in use.
 pub(crate) fn address() -> usize {
     let probe = match clock::source() {
+        _ if crate::causal::is_on() => crate::causal::points::probe as *const (),
         Source::Counter => with_counter as *const (),
         Source::Kernel => with_kernel_clock as *const (),
     };

@@ -120,6 +120,7 @@ fn start_or_defer() -> bool {
         return false;
     }
     let is_sampled = std::env::var("ROCPROFSYS_USE_SAMPLING").is_ok_and(|text| text == "true");
+    let is_sampled = is_sampled || asks_for_experiments();
     if !is_sampled && std::env::var(settings::LAUNCHED_PID) != Ok(std::process::id().to_string()) {
         IS_DEFERRED.store(true, Ordering::Release);
         return false;
@@ -128,6 +129,7 @@ fn start_or_defer() -> bool {
     if let Some(Session { settings, record, .. }) = current()
         && settings.verbose >= 0
         && !settings.use_sampling
+        && !settings.use_causal
         && record.rank.is_none_or(|rank| rank == 0)
     {
         console::say(format_args!(
@@ -137,6 +139,12 @@ fn start_or_defer() -> bool {
         ));
     }
     true
+}
+
+/// Whether the environment does, as the launchers write it.
+fn asks_for_experiments() -> bool {
+    let has = |name, value| std::env::var(name).is_ok_and(|text| text.eq_ignore_ascii_case(value));
+    has("ROCPROFSYS_MODE", "causal") || has("ROCPROFSYS_USE_CAUSAL", "true")
 }
 
 /// For code that uses `std::fs`, whose calls of libc are cancellation points.
@@ -160,6 +168,7 @@ fn start((images, unloaded): (Vec<Image>, u64)) {
     let session = SESSION.get_or_init(|| session);
 
     threads::start();
+    crate::causal::start(session);
     api::switches::start(&session.settings);
     crate::counters::start(session);
     components::start(&session.settings);

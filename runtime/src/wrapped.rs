@@ -110,6 +110,7 @@ pub(crate) fn fact(fact: Fact) {
 #[inline(always)]
 pub(crate) fn is_recording() -> bool {
     windows::is_open()
+        && !crate::causal::is_on()
         && !(switches::has_ever_stopped() && switches::is_thread_stopped())
         && Process::of_memory().is_none_or(Process::takes_events)
 }

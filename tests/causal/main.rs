@@ -1,1 +1,3 @@
 //! Causal profiling.
+
+mod experiments;

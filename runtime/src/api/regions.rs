@@ -11,7 +11,7 @@ use rocprof_sys_settings::Category;
 
 use super::annotations::{self, Annotation};
 use super::{FAILURE, SUCCESS};
-use crate::{clock, components, names, probe, session, shelter, windows};
+use crate::{causal, clock, components, names, probe, session, shelter, windows};
 
 /// The site of a region; None if it is not to be recorded now.
 #[inline]
@@ -32,6 +32,11 @@ unsafe fn record(
 ) -> c_int {
     // SAFETY: the C interface asks for a string.
     let Some(name) = (unsafe { names::c_text(name) }) else { return FAILURE };
+    let Some(session) = session::start_if_deferred() else { return SUCCESS };
+    if causal::is_on() && session.settings.records(category) {
+        causal::points::on_region(kind, category, name);
+        return SUCCESS;
+    }
     let Some(site) = site_of(category, name) else { return SUCCESS };
     if list.is_null() || count == 0 {
         probe::record(kind, site);

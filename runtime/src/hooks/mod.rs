@@ -87,6 +87,7 @@ fn all(session: &Session, images: &[Image]) -> Vec<&'static Hook> {
         [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS, signals];
     let lists = pthread::hooks(&session.settings).chain(waits::hooks(&session.settings));
     let lists = lists.chain(sampling::hooks()).chain(others);
+    let lists = crate::causal::blocking::hooks(&session.settings).chain(lists);
     let lists = lists.chain(openmp::hooks()).chain([kokkos::hooks(session)]);
     let lists = lists.chain([crate::wrappers::roctx::hooks(&session.settings)]);
     let of_libraries = [numa::hooks, vaapi::hooks, crate::devices::opencl::hooks];
@@ -134,11 +135,12 @@ pub(crate) fn patch_new(images: &[Image], unloaded: u64) {
 /// and its constructors, with no wrapper for `dlopen`, which would change whose run path is searched.
 #[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn __gmon_start__() {
-    if session::current().is_some() {
+    if let Some(session) = session::current() {
         shelter::run(|| {
             let (images, unloaded) = Image::all();
             patch_new(&images, unloaded);
             crate::sampling::libraries::update(&images, unloaded);
+            crate::causal::note_images(session, &images);
         });
     } else if crate::devices::rocm::is_loaded_before_us() {
         session::construct_early();

@@ -10,6 +10,7 @@ use rocprof_sys_recording::samples::Trigger;
 
 use super::sources::{BIRTH, Timer};
 use super::{PLAN, Sampler, handler, libraries};
+use crate::causal::delays;
 use crate::process::Process;
 use crate::threads::{self, KEYS_WITHOUT_ALLOCATION};
 use crate::{local, own_stack, shelter};
@@ -47,6 +48,7 @@ impl Origin {
 
 pub(super) fn watch() {
     extern "C" fn on_exit(_: *mut c_void) {
+        delays::catch_up();
         shelter::run(|| {
             let sampler = Sampler::current()?;
             sampler.find(threads::own_tid()).map(|thread| thread.note_exit(sampler))
@@ -103,12 +105,14 @@ struct Birth {
     /// None for a thread that is left out.
     index: Option<u32>,
     believed_mask: u64,
+    paid_ns: u64,
 }
 
 /// Has `create` start a thread that reports to the sampler before it runs `routine`.
 pub(crate) fn create_thread(routine: Routine, create: impl FnOnce(Routine) -> c_int) -> c_int {
     // Only rocprofiler-sdk starts a thread from inside the runtime, and does so in every forked child.
     let is_sdks = local::current().is_inside.get();
+    delays::catch_up();
     let birth = shelter::run(|| {
         let process = if is_sdks { Process::of_memory() } else { Process::of_memory_or_new() }?;
         let name = libraries::at(routine.function as u64).and_then(|it| it.file_name());
@@ -116,7 +120,12 @@ pub(crate) fn create_thread(routine: Routine, create: impl FnOnce(Routine) -> c_
             name.is_some_and(|name| ROCM_LIBRARIES.iter().any(|it| name.starts_with(it)));
         let index = (!is_rocms && !is_sdks).then(|| process.threads.lock().new_index());
         let believed_mask = local::current().believed_mask.get();
-        Some(Box::into_raw(Box::new(Birth { routine, index, believed_mask })))
+        Some(Box::into_raw(Box::new(Birth {
+            routine,
+            index,
+            believed_mask,
+            paid_ns: delays::paid_ns(),
+        })))
     });
     let Some(birth) = birth.flatten() else { return create(routine) };
     let function = (trampoline as *const ()).addr();
@@ -148,7 +157,8 @@ unsafe extern "C" fn trampoline() {
 /// `birth` is a box that nothing else uses.
 unsafe extern "C" fn begin(birth: *mut Birth) -> Routine {
     // SAFETY: as the caller promises.
-    let Birth { routine, index, believed_mask } = unsafe { birth.read() };
+    let Birth { routine, index, believed_mask, paid_ns } = unsafe { birth.read() };
+    delays::inherit(paid_ns);
     local::current().believed_mask.set(believed_mask);
     shelter::run(|| {
         // SAFETY: as above.

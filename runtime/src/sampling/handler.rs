@@ -14,7 +14,7 @@ use super::sources::{BIRTH, TICK};
 use super::unwind::Registers;
 use super::{Sampler, births};
 use crate::signal::{Action, change_mask};
-use crate::{hooks, local, shelter, threads};
+use crate::{causal, hooks, local, shelter, threads};
 
 pub(crate) const SIGNAL: c_int = libc::SIGURG;
 
@@ -144,6 +144,7 @@ extern "C-unwind" fn on_signal(_: c_int, info: &siginfo_t, context: *mut ucontex
         // SAFETY: the kernel passed the context.
         let registers = Registers::of_context(unsafe { &(*context).uc_mcontext.gregs });
         sampler.find(threads::own_tid())?.on_signal(sampler, cause, registers);
+        causal::delays::pause();
         Some(())
     });
 }

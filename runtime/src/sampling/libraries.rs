@@ -43,6 +43,11 @@ pub(crate) fn at(address: u64) -> Option<&'static Library> {
     LIBRARIES.iter().find(|library| library.range().contains(&address) && library.is_loaded())
 }
 
+/// In the order of their first loading, which starts with the executable.
+pub(crate) fn all() -> impl Iterator<Item = &'static Library> {
+    LIBRARIES.iter()
+}
+
 pub(super) fn loaded_records() -> Vec<MappedFile> {
     LIBRARIES.iter().filter(|library| library.is_loaded()).map(Library::current_record).collect()
 }

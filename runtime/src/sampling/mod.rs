@@ -29,6 +29,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering};
 use rocprof_sys_recording::records;
 use rustix::thread::futex;
 
+use crate::causal::{self, experiments::Experimenter};
 use crate::clock;
 use crate::image::Image;
 use crate::lock::Lock;
@@ -58,6 +59,8 @@ struct Sampler {
     requests: AtomicU32,
     shortfall: Shortfall,
     metrics: Lock<metrics::OfProcess>,
+    /// If there is one, the samples go to its experiments and are not stored.
+    experimenter: Option<Lock<Experimenter>>,
 }
 
 /// Whether the program has a watcher, and its new threads are followed.
@@ -72,13 +75,15 @@ pub(crate) fn takes_stacks() -> bool {
 
 /// Runs once, for the process that loaded the runtime. The last arguments are [`Image::all`]'s.
 pub(crate) fn prepare(session: &Session, images: &[Image], unloaded: u64) {
-    if !session.settings.use_sampling && !metrics::is_wanted(&session.settings) {
+    if !session.settings.use_sampling && !causal::is_on() && !metrics::is_wanted(&session.settings)
+    {
         return;
     }
     PLAN.get_or_init(|| Plan::new(&session.settings, session.first_clock.monotonic_ns));
     births::watch();
     if takes_stacks() {
         libraries::update(images, unloaded);
+        causal::note_images(session, images);
         handler::install();
     }
     Process::of_memory().into_iter().for_each(start);
@@ -96,6 +101,7 @@ pub(crate) fn start(process: &'static Process) {
         requests: AtomicU32::new(0),
         shortfall: Shortfall::default(),
         metrics: Lock::new(metrics::OfProcess::new(process)),
+        experimenter: causal::is_on().then(|| Lock::new(Experimenter::new(process))),
     }));
     let mut blocks = Vec::new();
     records::append_block(&plan.records(), &mut blocks);
@@ -112,6 +118,7 @@ pub(crate) fn start(process: &'static Process) {
 /// Brings the recording up to date with every thread's samples.
 pub(crate) fn flush(process: &Process) {
     if let Some(sampler) = Sampler::current().filter(|it| std::ptr::eq(it.process, process)) {
+        sampler.experimenter.iter().for_each(|experimenter| experimenter.lock().flush());
         let roster = sampler.roster.lock();
         sampler.threads.iter().for_each(|thread| thread.flush(sampler));
         drop(roster);
@@ -120,7 +127,15 @@ pub(crate) fn flush(process: &Process) {
     }
 }
 
-fn monotonic_ns() -> u64 {
+/// The CPU time that a sample of a causal experiment stands for.
+pub(crate) fn shortest_period_ns() -> u64 {
+    let is_coarse =
+        |sampler: &&Sampler| !sampler.plan.wants_fine_clock || sampler.shortfall.lacks_fine_clock();
+    let tick_ns = Sampler::current().filter(is_coarse).map_or(0, |sampler| sampler.plan.tick_ns);
+    causal::PERIOD_NS.max(tick_ns)
+}
+
+pub(crate) fn monotonic_ns() -> u64 {
     clock::kernel_ns(libc::CLOCK_MONOTONIC)
 }
 

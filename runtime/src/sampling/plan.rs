@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use rocprof_sys_recording::samples::{Sampler, Trigger};
-use rocprof_sys_settings::{Settings, ThreadList};
+use rocprof_sys_settings::{CausalBackend, Settings, ThreadList};
 use rustix::time::{ClockId, clock_getres};
 
 use super::metrics;
@@ -38,6 +38,8 @@ pub(super) struct Plan {
     pub(super) tick_ns: u64,
     /// Before Linux 5.10, a CPU timer sends its signal in the middle of a system call too.
     pub(super) timers_interrupt: bool,
+    /// Whether a period that is shorter than the tick is worth an event of `perf_event_open`.
+    pub(super) wants_fine_clock: bool,
 }
 
 impl Plan {
@@ -69,12 +71,17 @@ impl Plan {
         if counter.is_some() {
             all.push(series(Trigger::Overflow, 0.0, 0.0, &it.sampling_overflow_tids));
         }
+        if it.use_causal {
+            let (period_ns, threads) = (crate::causal::PERIOD_NS, ThreadList::default());
+            all.push(Series { trigger: Trigger::CpuTime, period_ns, window: 0..u64::MAX, threads });
+        }
         let release = rustix::system::uname().release().to_string_lossy().into_owned();
         Self {
             series: all,
             counter,
             tick_ns: clock_getres(ClockId::MonotonicCoarse).tv_nsec as u64,
             timers_interrupt: is_before([5, 10], &release),
+            wants_fine_clock: !it.use_causal || it.causal_backend != CausalBackend::Timer,
         }
     }
 

@@ -18,7 +18,7 @@ use super::unwind::{OwnMemory, Registers, Unwinder};
 use super::{Sampler, metrics, monotonic_ns};
 use crate::lock::Lock;
 use crate::process::Process;
-use crate::{clock, signal, threads};
+use crate::{causal, clock, signal, threads};
 
 /// In place of a thread's id: there is none.
 const IDLE: u32 = 0;
@@ -162,7 +162,8 @@ impl Sampled {
             |error: &Errno| *error != Errno::SRCH && signal::send(sampler.process.pid, tid, 0);
 
         if let Some(beat_ns) = beat_ns {
-            if has_own_descriptors && (beat_ns < plan.tick_ns || plan.timers_interrupt) {
+            let is_fine = beat_ns < plan.tick_ns && plan.wants_fine_clock;
+            if has_own_descriptors && (is_fine || plan.timers_interrupt) {
                 sources.fine_clock.get_or_insert_with(|| {
                     open_event(TASK_CLOCK, Pace::Events(beat_ns)).inspect_err(|&error| {
                         _ = is_news(&error).then(|| note(Problem::NoFineClock(error)))
@@ -324,7 +325,12 @@ impl State {
                     self.unwinder.walk(registers, &mut OwnMemory::new(self.stack, &registers));
                     count
                 });
-                self.record_stack(sampler, series, (time, now_ns), &values[..count]);
+                if sampler.experimenter.is_some() {
+                    let account = &mut self.times.accounts[series.trigger as usize];
+                    causal::on_sample(self.unwinder.frames(), std::mem::take(&mut account.cpu_ns));
+                } else {
+                    self.record_stack(sampler, series, (time, now_ns), &values[..count]);
+                }
             }
         }
         value_count.is_some()

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use rocprof_sys_recording::records::Note;
 use rocprof_sys_recording::samples::{Sample, Trigger};
+use rocprof_sys_settings::CausalBackend;
 use rustix::io::Errno;
 
 use super::Sampler;
@@ -129,8 +130,21 @@ impl Shortfall {
     pub(super) fn note(&self, sampler: &Sampler, problem: Problem) {
         let bit = 1 << problem.number();
         if self.noted.fetch_or(bit, Ordering::Relaxed) & bit == 0 {
-            sampler.process.journal.lock().append_record(&Note { text: problem.text(sampler) });
+            let (settings, text) = (&sampler.process.session.settings, problem.text(sampler));
+            if settings.use_causal
+                && settings.causal_backend == CausalBackend::Perf
+                && matches!(problem, Problem::NoFineClock(_))
+            {
+                let remark = "ROCPROFSYS_CAUSAL_BACKEND is perf, but a timer had to do.";
+                let text = format!("{remark} {text}");
+                return sampler.process.journal.lock().append_record(&Note { text });
+            }
+            sampler.process.journal.lock().append_record(&Note { text });
         }
+    }
+
+    pub(super) fn lacks_fine_clock(&self) -> bool {
+        self.noted.load(Ordering::Relaxed) & 1 << Problem::NoOwnDescriptors.number() != 0
     }
 
     /// Notes the triggers that gave less than nine tenths of their rate, or of the CPU time.

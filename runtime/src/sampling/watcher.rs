@@ -69,10 +69,13 @@ fn run(process: &'static Process) {
     let mut strangers = BTreeSet::new();
     loop {
         let (requests, now_ns) = (sampler.requests.load(Ordering::Acquire), monotonic_ns());
+        let experimenter = sampler.experimenter.as_ref();
         if process.own_threads.must_leave() {
+            experimenter.into_iter().for_each(|it| it.lock().interrupt());
             sampler.threads.iter().for_each(Sampled::close_events);
             return sampler.metrics.lock().leave_background();
         }
+        let next_step_ns = experimenter.and_then(|it| it.lock().tick(now_ns));
         let is_looking = real_time.is_some_and(|series| series.window.contains(&now_ns));
         if looks.is_due(now_ns) && is_looking {
             onlooker.iter_mut().for_each(Onlooker::sample_blocked_threads);
@@ -97,7 +100,7 @@ fn run(process: &'static Process) {
             }
         }
         if is_over || is_round && !find_strangers(sampler, &mut strangers) {
-            return;
+            return experimenter.into_iter().for_each(|it| it.lock().stop());
         }
         if is_round {
             let longer_ns = (rounds.period_ns + ROUND_NS / 2).min(LONGEST_ROUND_NS);
@@ -110,7 +113,7 @@ fn run(process: &'static Process) {
         if next_metrics_ns.is_some_and(|next_ns| now_ns >= next_ns) {
             next_metrics_ns = sampler.metrics.lock().tick(now_ns);
         }
-        let others = [next_metrics_ns, Some(looks.next_ns).filter(|_| is_looking)];
+        let others = [next_metrics_ns, next_step_ns, Some(looks.next_ns).filter(|_| is_looking)];
         let until_ns =
             others.into_iter().flatten().fold(rounds.next_ns.min(next_change_ns), u64::min);
         let until = Timespec {

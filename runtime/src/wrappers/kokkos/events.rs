@@ -136,6 +136,7 @@ fn region(name: Text) -> Option<SiteId> {
 
 /// Gives the site back if the event is recorded.
 fn start(kind: Kind, site: Option<SiteId>) -> Option<SiteId> {
+    site.into_iter().for_each(crate::causal::points::visit);
     let site = site.filter(|_| wrapped::is_recording());
     site.inspect(|&site| callbacks::record(kind, site, clock::now()))
 }

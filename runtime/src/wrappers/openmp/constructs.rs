@@ -59,6 +59,11 @@ impl Construct {
         )
     }
 
+    pub(super) fn is_wait(self) -> bool {
+        use Construct::{Barrier, CriticalWait, OrderedWait, TaskgroupWait, Taskwait};
+        matches!(self, Barrier | Taskwait | TaskgroupWait | CriticalWait | OrderedWait)
+    }
+
     pub(super) fn is_task(self) -> bool {
         matches!(self, Self::Task | Self::ResumedTask)
     }

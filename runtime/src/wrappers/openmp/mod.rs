@@ -46,6 +46,11 @@ fn of_thread() -> &'static OfThread {
 }
 
 pub(crate) fn is_on() -> bool {
+    // Causal experiments must know when a thread waits.
+    is_asked_for() || crate::causal::is_on()
+}
+
+fn is_asked_for() -> bool {
     session::current().is_some_and(|it| it.settings.use_ompt && it.settings.records(Category::OMPT))
 }
 

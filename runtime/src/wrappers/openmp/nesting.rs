@@ -5,13 +5,14 @@
 
 use rocprof_sys_recording::facts::Fact;
 use rocprof_sys_recording::probe::{Kind, SiteId, Slot};
+use rocprof_sys_settings::Category;
 
 use super::constructs::Construct;
 use super::places::{NOWHERE, Place};
 use super::teams::{Seat, Team};
 use crate::wrappers::callbacks;
 use crate::wrappers::stack::Stack;
-use crate::{clock, probe, wrapped};
+use crate::{causal, clock, probe, wrapped};
 
 /// Where a construct stands. Without a place of its own it has that of the one around it.
 pub(super) type At = Option<&'static Place>;
@@ -72,6 +73,7 @@ fn open(construct: Construct, at: At, role: Role, start: impl FnOnce() -> u64) -
         false => (Kind::RegionBegin, Kind::RegionEnd),
     };
     stack().push(Open { construct, place, site, closing, role });
+    causal::delays::note_openmp(construct.is_wait());
     site.inspect(|&site| callbacks::record(opening, site, start()))
 }
 
@@ -90,6 +92,9 @@ fn close(depth: usize, time: u64) {
             Role::Member { team, .. } => team.finish(time),
             Role::None | Role::Task { .. } => {}
         }
+    }
+    if causal::is_on() {
+        causal::delays::note_openmp(innermost().is_some_and(Construct::is_wait));
     }
 }
 
@@ -119,7 +124,7 @@ pub(super) fn lock_call<T>(
 ) -> T {
     let site = site_of(place_of(Place::of_call(caller)), construct);
     let leave = site.map(|site| callbacks::enter(site, lock, past_start));
-    let (result, time) = work();
+    let (result, time) = causal::blocking::waiting(work, |_| true);
     leave.into_iter().for_each(|leave| probe::put(Slot { time, ..leave }));
     result
 }
@@ -165,6 +170,9 @@ pub(super) fn fork(construct: Construct, at: At, is_shown: bool) -> Option<&'sta
 }
 
 pub(super) fn join() {
+    if causal::is_on() && super::is_asked_for() {
+        causal::points::on_region(Kind::RegionEnd, Category::OMPT, b"omp parallel");
+    }
     let founder = stack().downwards().find(|(_, open)| matches!(open.role, Role::Founder(_)));
     founder.into_iter().for_each(|(depth, _)| close(depth, clock::now()));
 }
