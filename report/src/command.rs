@@ -68,8 +68,15 @@ pub fn main() -> ExitCode {
     let request = request(&matches)
         .unwrap_or_else(|problem| command.error(ErrorKind::ValueValidation, problem).exit());
     let session = Session::new(&request);
+    let recordings = gather(&mut command, &request, &session);
+    session.export(&recordings);
+    if session.has_failed() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+/// The recordings that the request names, each once.
+pub fn gather(command: &mut Command, request: &Request, session: &Session) -> Vec<PathBuf> {
     let mut recordings = Vec::new();
-    for path in matches.get_many::<PathBuf>("paths").into_iter().flatten() {
+    for path in &request.paths {
         find_recordings(path)
             .map_or_else(|error| session.fail(error), |all| recordings.extend(all));
     }
@@ -77,8 +84,7 @@ pub fn main() -> ExitCode {
     if let Some(clash) = request.folder.as_ref().and_then(|_| name_clash(&recordings)) {
         command.error(ErrorKind::ValueValidation, clash).exit();
     }
-    session.export(&recordings);
-    if session.has_failed() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    recordings
 }
 
 fn request(matches: &ArgMatches) -> Result<Request, String> {

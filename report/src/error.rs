@@ -10,6 +10,7 @@ pub enum Error {
     Open(OpenError),
     NoRecordings(PathBuf),
     NoJob,
+    TooManyWaits(PathBuf, u64),
     TwoJobs([PathBuf; 2]),
     WindowAfterTheEnd { recording: PathBuf, seconds: f64 },
     WindowAfterTheJob(PathBuf),
@@ -37,6 +38,14 @@ impl fmt::Display for Error {
                 f,
                 "--job-only has nothing to write: give the folder of a job with two or more ranks, \
                  whose trace or profile is on"
+            ),
+            Self::TooManyWaits(folder, most) => write!(
+                f,
+                "the run in {} has more than {} million wrapped calls and activities of devices, \
+                 which is the limit for a critical path; record a shorter run, or a part of it with \
+                 ROCPROFSYS_TRACE_DURATION",
+                folder.display(),
+                most / 1_000_000
             ),
             Self::TwoJobs([first, second]) => write!(
                 f,

@@ -4,7 +4,8 @@ use crate::error::Error;
 use crate::outputs::Outputs;
 use crate::run::Run;
 use crate::{
-    causal, coverage, functions, metadata, muted, parallel, perfetto, profile, rocpd, samples,
+    causal, coverage, critical, functions, metadata, muted, parallel, perfetto, profile, rocpd,
+    samples,
 };
 
 /// Writes one kind of output, if the run asks for it.
@@ -21,6 +22,7 @@ const EXPORTERS: &[Exporter] = &[
     coverage::export,
     causal::export,
     muted::export,
+    critical::export,
     perfetto::export,
     rocpd::export,
 ];

@@ -10,6 +10,7 @@ mod causal;
 mod command;
 mod communicators;
 mod coverage;
+mod critical;
 mod devices;
 mod error;
 mod export;
@@ -40,3 +41,4 @@ mod turns;
 mod wording;
 
 pub use command::main;
+pub use critical::command::main as critical_main;

@@ -12,6 +12,7 @@ use rocprof_sys_settings::{Definition, OutputNames, Settings};
 use rustc_hash::FxHashSet;
 
 use crate::communicators::Communicators;
+use crate::critical::CriticalPath;
 use crate::devices::Devices;
 use crate::error::Error;
 use crate::facts::Wrapped;
@@ -98,6 +99,8 @@ pub struct Run {
     pub devices: Devices,
     /// Where each thread was, if the process was killed or still runs.
     pub stacks: Vec<Stack>,
+    /// Only of a process that is no rank and no child, if it is asked for.
+    pub critical_path: Option<CriticalPath>,
     /// What a reader of any output must know.
     pub notes: Vec<String>,
 }
@@ -185,6 +188,7 @@ impl Run {
             samples: Samples::default(),
             devices: Devices::default(),
             stacks: Vec::new(),
+            critical_path: None,
             notes: Vec::new(),
         })
     }

@@ -12,7 +12,7 @@ use crate::job::{self, Member};
 use crate::progress::Progress;
 use crate::run::{Request, Run};
 use crate::wording::{counted, say, size};
-use crate::{export, memo, parallel, summary};
+use crate::{critical, export, memo, parallel, summary};
 
 /// Past either of these, the job's files would keep its nodes waiting, and are left to the command.
 const MOST_RANKS_AT_EXIT: u32 = 2048;
@@ -51,7 +51,18 @@ impl<'a> Session<'a> {
             progress.advance();
             member.map_err(|error| self.fail(error)).ok().flatten()
         });
-        let mut ranks: Vec<_> = ranks.into_iter().flatten().collect();
+        let ranks = ranks.into_iter().flatten().collect();
+        self.for_each_job(ranks, |members, first| self.export_job(members, first));
+        if self.request.is_job_only
+            && !self.has_met_a_job.load(Ordering::Relaxed)
+            && !self.has_failed()
+        {
+            self.fail(Error::NoJob);
+        }
+    }
+
+    /// Shows `visit` the ranks of each job, and the first of them.
+    pub fn for_each_job(&self, mut ranks: Vec<Member>, visit: impl Fn(&[(u32, PathBuf)], &Member)) {
         ranks.sort_by_cached_key(|member| (member.names.recording(), member.rank));
         for job in ranks.chunk_by(|a, b| a.names == b.names) {
             if let Some([a, b]) = job.array_windows().find(|[a, b]| !a.can_be_with(b)) {
@@ -59,13 +70,7 @@ impl<'a> Session<'a> {
                 continue;
             }
             let members: Vec<_> = job.iter().map(|rank| (rank.rank, rank.path.clone())).collect();
-            self.export_job(&members, &job[0]);
-        }
-        if self.request.is_job_only
-            && !self.has_met_a_job.load(Ordering::Relaxed)
-            && !self.has_failed()
-        {
-            self.fail(Error::NoJob);
+            visit(&members, &job[0]);
         }
     }
 
@@ -75,7 +80,7 @@ impl<'a> Session<'a> {
         let (member, is_over) = if request.is_job_only {
             (self.member(path)?, false)
         } else {
-            let run = match Run::read(path, request) {
+            let mut run = match Run::read(path, request) {
                 // The window may still hold other ranks of its job.
                 Err(error @ Error::WindowAfterTheEnd { .. }) => {
                     self.fail(error);
@@ -83,15 +88,24 @@ impl<'a> Session<'a> {
                 }
                 run => run?,
             };
-            let (outputs, errors) = export::all(&run);
             let member = Member::new(run.recording.process(), path, request);
+            let is_over = run.recording.end().is_none_or(|end| end.cause != EndCause::Exec);
+            if run.settings.critical_trace
+                && member.size.is_none()
+                && run.window.is_none()
+                && (is_over || !request.is_at_exit)
+                && critical::family::is_head(path, &run.recording)
+            {
+                let found = critical::find_for_process(path.into(), request);
+                run.critical_path = found.map_err(|error| self.fail(error)).ok();
+            }
+            let (outputs, errors) = export::all(&run);
             say(summary::lines(
                 &run,
                 &outputs,
                 is_only && !request.is_at_exit || member.is_first(),
             ));
             errors.into_iter().for_each(|error| self.fail(error));
-            let is_over = run.recording.end().is_none_or(|end| end.cause != EndCause::Exec);
             // The end of the process frees the run in less time.
             if is_only && member.size.is_none() {
                 std::mem::forget(run);

@@ -1,3 +1,4 @@
 //! The critical path, of generated recordings and of programs whose answer is known.
 
+mod generated;
 mod recorded;

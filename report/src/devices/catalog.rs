@@ -40,7 +40,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub(super) fn of(recording: &Recording, settings: &Settings) -> Self {
+    pub fn of(recording: &Recording, settings: &Settings) -> Self {
         let chosen = Definition::named("ENABLE_CATEGORIES").map(|it| settings.text_of(it));
         let mut this = Self {
             devices: recording.records().map(|it: Device| (it.id, it)).collect(),
@@ -58,7 +58,7 @@ impl Catalog {
     }
 
     /// Whether the activity's category is on. If so, it has its labels from now on.
-    pub(super) fn admit(&mut self, activity: &Activity, recording: &Recording) -> bool {
+    pub fn admit(&mut self, activity: &Activity, recording: &Recording) -> bool {
         let is_on = |id| !self.hidden.contains(&id);
         let is_admitted = match activity.work {
             Work::Counter { counter, .. } => is_on(counter),
@@ -126,7 +126,7 @@ impl Catalog {
         self.by_subject.insert(subject, *id);
     }
 
-    pub(super) fn take_labels(&mut self) -> Labels {
+    pub fn take_labels(&mut self) -> Labels {
         Labels::of_list(std::mem::take(&mut self.labels))
     }
 

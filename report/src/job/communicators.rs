@@ -18,6 +18,11 @@ pub struct JobCommunicator {
 }
 
 impl JobCommunicator {
+    /// The members of both sides.
+    pub fn size(&self) -> u64 {
+        self.members.iter().chain(&self.remote_members).map(|run| u64::from(run.count)).sum()
+    }
+
     /// The rank in the job of what the facts of rank `own` call `peer`.
     pub fn peer(&self, own: u32, peer: u32) -> Option<u32> {
         let is_remote = self.remote_members.iter().any(|run| contains(run, own));

@@ -34,6 +34,13 @@ const EXPORTERS: &[Exporter] = &[
         export: profile::job::export,
     },
     Exporter {
+        is_wanted: |settings| settings.critical_trace,
+        takes_one_process: false,
+        takes_window: false,
+        shows_times: |_, _| true,
+        export: crate::critical::export_job,
+    },
+    Exporter {
         is_wanted: |settings| settings.trace && settings.perfetto_combine_traces,
         takes_one_process: false,
         takes_window: true,
@@ -74,6 +81,7 @@ pub fn all(
     let shown = |rank| EXPORTERS.iter().filter(applies).any(|it| (it.shows_times)(settings, rank));
     let errors = match Job::open(members, request, shown) {
         Ok(job) => {
+            job.read_ahead(shown);
             outputs.notes.clone_from(&job.notes);
             let exporters = EXPORTERS.iter().filter(applies);
             exporters.filter_map(|exporter| (exporter.export)(&job, &mut outputs).err()).collect()

@@ -25,7 +25,8 @@ pub use self::clocks::Timeline;
 pub use self::communicators::JobCommunicator;
 use self::communicators::Registry;
 pub use self::member::Member;
-pub use self::messages::{Call, Message, Traffic};
+pub use self::messages::{Call, Ledgers, Message, Share, Traffic};
+use crate::critical::CriticalPath;
 use crate::error::Error;
 use crate::parallel;
 use crate::run::{Request, Run, Window};
@@ -56,6 +57,8 @@ pub struct Job<'a> {
     pub request: &'a Request,
     /// How many ranks it pays to work on at once.
     pub workers: usize,
+    /// Its exporter leaves it here for the trace.
+    pub critical_path: OnceLock<CriticalPath>,
     /// What the alignment has read, until an exporter takes it.
     traffic: Mutex<Option<Traffic>>,
 }
@@ -179,6 +182,7 @@ impl<'a> Job<'a> {
             start_realtime_ns: 0,
             notes: Vec::new(),
             request,
+            critical_path: OnceLock::new(),
             traffic: Mutex::default(),
         };
         if job.ranks.len() < size as usize {
@@ -190,10 +194,16 @@ impl<'a> Job<'a> {
             job.notes.push(format!("Left out of the job: {causes}."));
         }
         job.align(roll.clocks, &shown);
-        if job.ranks.len() <= MOST_RANKS_KEPT {
-            parallel::map(&job.ranks, job.workers, |it| shown(it.number) && job.read(it).is_ok());
-        }
         Ok(job)
+    }
+
+    /// Folds the ranks that are `wanted` side by side, if they are few enough to be kept.
+    pub fn read_ahead(&self, wanted: impl Fn(u32) -> bool + Sync) {
+        if self.ranks.len() <= MOST_RANKS_KEPT {
+            parallel::map(&self.ranks, self.workers, |it| {
+                wanted(it.number) && self.read(it).is_ok()
+            });
+        }
     }
 
     fn align(&mut self, mut clocks: Clocks, shown: &(impl Fn(u32) -> bool + Sync)) {

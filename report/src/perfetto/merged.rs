@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::packets::{ARROW_BYTES, ArrowEnd};
 use super::slices::Dropped;
-use super::{NAME_FRAMING, THREAD_BYTES, budget_bytes, counters, samples, tracks};
+use super::{NAME_FRAMING, THREAD_BYTES, budget_bytes, counters, critical, samples, tracks};
 use crate::error::Error;
 use crate::job::{Call, Job, Message, Rank};
 use crate::outputs::{Format, Outputs, Sink, with_window};
@@ -53,6 +53,8 @@ struct Survey {
     /// What its threads would take: the length of a call, and the bytes for all such.
     sizes: Vec<(u64, u64)>,
     fixed_bytes: u64,
+    /// The ids of its threads' tracks.
+    threads: Vec<u64>,
 }
 
 /// The messages that could have an arrow, and how many others there are.
@@ -85,8 +87,15 @@ impl Merge<'_> {
         };
 
         let candidates = self.candidates(&present);
+        let threads = surveys.iter().flatten().flat_map(|survey| survey.threads.iter().copied());
+        let threads = rustc_hash::FxHashSet::from_iter(threads);
+        let has_track =
+            |process: &_, thread| threads.contains(&tracks::thread_uuid(process, thread));
+        let path = self.job.critical_path.get();
+        let mut tail = path.map(|path| critical::packets(path, has_track)).unwrap_or_default();
         let surveys = surveys.into_iter().flatten();
-        let shortest = self.shortest(surveys, &candidates.messages, sink.length());
+        let shortest =
+            self.shortest(surveys, &candidates.messages, sink.length() + tail.len() as u64);
         let (ends, arrows) = self.arrow_ends(&candidates.messages, shortest);
         let dropped = turns::write(&present, workers, sink, |rank, out| {
             progress.advance();
@@ -103,7 +112,6 @@ impl Merge<'_> {
         let dropped = dropped.into_iter().fold(Dropped::default(), |sum, it| sum + it);
         let notes = self.notes(shortest, dropped, &candidates, arrows);
         let run = self.job.read(first).map_err(io::Error::other)?;
-        let mut tail = Vec::new();
         tracks::job_notes(&run, self.job.notes.iter().chain(&notes), &mut tail);
         sink.write_all(&tail).map(|()| (notes, arrows))
     }
@@ -139,7 +147,9 @@ impl Merge<'_> {
         let scale = self.scale(rank);
         let of_devices =
             run.devices.labels.all().iter().map(|it| it.text.len() as u64 + NAME_FRAMING);
+        let uuid = |index| tracks::thread_uuid(run.recording.process(), index);
         Ok(Survey {
+            threads: run.recording.threads().map(|thread| uuid(thread.index)).collect(),
             sizes: sizes.map(|(ticks, bytes)| ((ticks as f64 * scale) as u64, bytes)).collect(),
             fixed_bytes: THREAD_BYTES * run.recording.threads().count() as u64
                 + of_devices.sum::<u64>(),

@@ -1,6 +1,7 @@
 //! The trace, in Perfetto's protobuf format. It is streamed, so memory does not grow with it.
 
 mod counters;
+mod critical;
 mod devices;
 mod launches;
 pub mod merged;
@@ -16,6 +17,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use rocprof_sys_recording::records::Process;
 use rocprof_sys_settings::Settings;
 
 use self::packets::{ArrowEnd, Packets};
@@ -52,10 +54,17 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         sink.write_all(&head)?;
         let (counter_bytes, counter_note) = counters::write(run, budget, sink)?;
         let (sample_bytes, sample_notes) = samples::write(run, budget, counter_bytes, sink)?;
-        let shortest = shortest_slice(run, head.len() as u64 + sample_bytes + counter_bytes);
+        let has_track = |process: &Process, thread| {
+            let own = run.recording.process();
+            (process.pid, process.start) == (own.pid, own.start)
+                && run.recording.thread(thread).is_some()
+        };
+        let path = run.critical_path.as_ref();
+        let mut tail = path.map(|path| critical::packets(path, has_track)).unwrap_or_default();
+        let fixed_bytes = (head.len() + tail.len()) as u64 + sample_bytes + counter_bytes;
+        let shortest = shortest_slice(run, fixed_bytes);
         let mut notes = notes(run, shortest, write_threads(run, shortest, &[], sink)?);
         notes.extend(sample_notes.into_iter().chain(counter_note));
-        let mut tail = Vec::new();
         tracks::notes(run, run.notes.iter().chain(&notes), &mut tail);
         sink.write_all(&tail)?;
         Ok((notes, sink.length()))

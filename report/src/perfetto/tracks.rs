@@ -1,6 +1,6 @@
 //! The packets around the slices: those that describe tracks, and the tracks of notes and muting.
 
-use rocprof_sys_recording::records::Thread;
+use rocprof_sys_recording::records::{Process, Thread};
 
 use super::protobuf::Message;
 use super::schema::{TRACE_PACKET, clock, defaults, event, packet, process, thread, track};
@@ -29,7 +29,10 @@ enum Track {
 impl Track {
     /// Differs between processes, so that their traces can be joined with `cat`.
     fn uuid(self, run: &Run) -> u64 {
-        let process = run.recording.process();
+        self.uuid_in(run.recording.process())
+    }
+
+    fn uuid_in(self, process: &Process) -> u64 {
         let number = match self {
             Self::Process => 0,
             Self::Notes => 1,
@@ -43,6 +46,10 @@ impl Track {
 
 pub fn process_uuid(run: &Run) -> u64 {
     Track::Process.uuid(run)
+}
+
+pub fn thread_uuid(process: &Process, index: u32) -> u64 {
+    Track::Thread(index).uuid_in(process)
 }
 
 fn describe(

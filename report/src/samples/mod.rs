@@ -166,7 +166,7 @@ impl Samples {
     }
 
     /// For each thread, the series that measures `weight` best.
-    fn best_for(&self, weight: Weight) -> impl Iterator<Item = &Series> {
+    pub fn best_for(&self, weight: Weight) -> impl Iterator<Item = &Series> {
         let rank = move |series: &&Series| match series.trigger {
             Trigger::CpuTime => u8::from(weight != Weight::Cpu),
             Trigger::RealTime => u8::from(weight == Weight::Cpu),

@@ -21,6 +21,22 @@ const OUTERMOST_FRAME: u32 = 9_000_000;
 /// What a message takes.
 const LATENCY_NS: u64 = 2_000;
 
+/// How the names of wrapped functions begin, and their categories.
+const LIBRARIES: [(&str, &str); 12] = [
+    ("MPI_", "mpi"),
+    ("hip", "rocm_hip_api"),
+    ("nccl", "rocm_rccl_api"),
+    ("omp ", "ompt"),
+    ("pthread_", "pthread"),
+    ("sem_", "pthread"),
+    ("futex ", "pthread"),
+    ("thread ", "pthread"),
+    ("fork", "system"),
+    ("waitpid", "system"),
+    ("usleep", "system"),
+    ("epoll_", "system"),
+];
+
 /// The ranks of `./app`. All times that are given to it are true nanoseconds since its start.
 pub struct SyntheticJob {
     /// In order. One that is removed has no recording.
@@ -31,6 +47,8 @@ pub struct SyntheticJob {
 pub struct SyntheticRank {
     /// Its `start` is set when it is saved.
     pub process: Process,
+    /// The true time at which it starts.
+    pub start_ns: u64,
     /// The true time.
     pub now: u64,
     /// How far its monotonic clock is ahead at the start.
@@ -112,6 +130,7 @@ impl SyntheticRank {
         };
         Self {
             process,
+            start_ns: 0,
             now: 0,
             offset_ns: 0,
             calendar_error_ns: 0,
@@ -159,7 +178,7 @@ impl SyntheticRank {
         self
     }
 
-    /// Calls a function of `app.c`, or one of MPI, HIP or RCCL if its name looks like that.
+    /// Calls a function of `app.c`, or one of a library if its name looks like that.
     pub fn enter(&mut self, name: &str) -> &mut Self {
         let site = self.site(name);
         self.open.push(site);
@@ -177,8 +196,7 @@ impl SyntheticRank {
         let known = self.sites.iter().position(|site| site.name == name);
         let id = known.unwrap_or(self.sites.len()) as SiteId;
         if known.is_none() {
-            let libraries = [("MPI_", "mpi"), ("hip", "rocm_hip_api"), ("nccl", "rocm_rccl_api")];
-            let library = libraries.into_iter().find(|(start, _)| name.starts_with(start));
+            let library = LIBRARIES.into_iter().find(|(start, _)| name.starts_with(start));
             let site = if let Some((_, category)) = library {
                 Site { kind: SiteKind::Wrapped, category: category.into(), ..Site::default() }
             } else {
@@ -228,6 +246,11 @@ impl SyntheticRank {
         self
     }
 
+    /// What its events have for a true time.
+    pub fn ticks(&self, ns: u64) -> u64 {
+        self.clock_at(ns).ticks
+    }
+
     fn clock_at(&self, true_ns: u64) -> Clock {
         let mean_ppm = self.drift_ppm + self.wander_ppm * true_ns as f64 / 2e9;
         let ns = true_ns.saturating_add_signed((true_ns as f64 * mean_ppm / 1e6) as i64);
@@ -239,7 +262,7 @@ impl SyntheticRank {
     /// Writes `recording-<rank>.rocprofsys`, and the folder if need be.
     pub fn save(&self, folder: &Path) -> PathBuf {
         let clocks = [self.clock_at(0), self.clock_at(self.now + 1_000_000)];
-        let start = clocks[0].ticks;
+        let start = self.ticks(self.start_ns);
         let mut bytes = FILE_HEADER.to_vec();
         Process { start, ..self.process.clone() }.append_block(&mut bytes);
         records::append_block(&clocks, &mut bytes);

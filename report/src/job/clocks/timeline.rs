@@ -18,6 +18,11 @@ impl Timeline {
         Self { timebase, warps: Vec::new() }
     }
 
+    /// That of another process on the same host.
+    pub fn of_neighbour(&self, timebase: Timebase) -> Self {
+        Self { timebase, warps: self.warps.clone() }
+    }
+
     pub fn timebase(&self) -> &Timebase {
         &self.timebase
     }

@@ -12,6 +12,7 @@ use crate::job::{JobCommunicator, Rank};
 
 /// A request that is still open after this many later ones no longer holds up their numbering.
 const MOST_WAITING: usize = 1 << 16;
+const NO_CALL: u32 = u32::MAX;
 
 /// Messages that cannot overtake each other, as one of their ends sees them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +40,19 @@ pub struct End {
     pub call: Call,
     pub nth: u32,
     channel: u32,
+    /// Its place in [`Ledger::other_calls`], if it has one.
+    other_call: u32,
+}
+
+/// What a rank did in any collective.
+#[derive(Clone, Copy)]
+pub struct Share {
+    /// As that of a [`Part`]. Those that not all members need to take part in are counted apart.
+    pub meeting: (u32, bool, u32),
+    pub begun: Call,
+    pub done: Option<Call>,
+    pub is_awaited: bool,
+    pub waits: bool,
 }
 
 /// What a rank did in a collective that orders its members.
@@ -59,6 +73,8 @@ pub struct Limits {
     pub window: RangeInclusive<u64>,
     pub ends: usize,
     pub parts: usize,
+    /// Whether the shares are kept, and the other call of each request.
+    pub is_whole: bool,
 }
 
 #[derive(Default)]
@@ -67,6 +83,9 @@ pub struct Ledger {
     /// By channel and number.
     pub ends: Vec<End>,
     pub parts: Vec<Part>,
+    pub shares: Vec<Share>,
+    /// Those that post a receive or complete a send.
+    other_calls: Vec<Call>,
     /// One in 2 to this power of the messages is kept, the same ones at both ends.
     pub thinning: u32,
     /// Whether its last message is in the recording.
@@ -92,6 +111,7 @@ impl Ledger {
             numbered: 0,
             has_gap: false,
             collectives: FxHashMap::default(),
+            open_shares: FxHashMap::default(),
             thinning_of_parts: 0,
         };
         let is_finished = order::replay(recording, |event| keeper.take(event));
@@ -106,6 +126,10 @@ impl Ledger {
     pub fn ends_of(&self, tally: &Tally) -> &[End] {
         let rest = &self.ends[self.ends.partition_point(|end| end.channel < tally.id)..];
         &rest[..rest.partition_point(|end| end.channel == tally.id)]
+    }
+
+    pub fn other_call(&self, end: &End) -> Option<Call> {
+        self.other_calls.get(end.other_call as usize).copied()
     }
 
     pub fn thin_out(&mut self, thinning: u32) {
@@ -136,6 +160,7 @@ struct Waiting {
     /// A receive does not know its channel before it is complete, and both may yet be cancelled.
     open_request: Option<RequestId>,
     end: Option<(Channel, Option<Call>)>,
+    other_call: u32,
 }
 
 struct Keeper<'a> {
@@ -148,7 +173,8 @@ struct Keeper<'a> {
     requests: FxHashMap<RequestId, usize>,
     numbered: usize,
     has_gap: bool,
-    collectives: FxHashMap<u32, u32>,
+    collectives: FxHashMap<(u32, bool), u32>,
+    open_shares: FxHashMap<RequestId, usize>,
     thinning_of_parts: u32,
 }
 
@@ -158,7 +184,11 @@ impl Keeper<'_> {
         let Event::Fact(fact, call) = event else { return self.note_gap() };
         match fact {
             Fact::Send { message, request } => self.wait(request, self.end(true, message, call)),
-            Fact::Posted { request } => self.wait(request, None),
+            Fact::Posted { request } => {
+                let other_call = self.keep(call);
+                self.wait(request, None);
+                self.waiting.back_mut().into_iter().for_each(|it| it.other_call = other_call);
+            }
             Fact::Receive { message, request } => {
                 let (end, has_gap) = (self.end(false, message, call), self.has_gap);
                 match self.close(request) {
@@ -168,7 +198,13 @@ impl Keeper<'_> {
                     None => self.wait(0, end),
                 }
             }
-            Fact::Completed { request } => _ = self.close(request),
+            Fact::Completed { request } => {
+                let other_call = self.keep(call);
+                self.close(request).into_iter().for_each(|open| open.other_call = other_call);
+                if let Some(share) = self.open_shares.remove(&request) {
+                    self.ledger.shares[share].done = call;
+                }
+            }
             Fact::Cancelled { request } => _ = self.close(request).map(|open| open.end = None),
             _ => return self.add_collective(fact, call),
         }
@@ -177,6 +213,13 @@ impl Keeper<'_> {
         {
             self.number_first();
         }
+    }
+
+    /// Gives its place among the other calls.
+    fn keep(&mut self, call: Option<Call>) -> u32 {
+        let Some(call) = call.filter(|_| self.limits.is_whole) else { return NO_CALL };
+        self.ledger.other_calls.push(call);
+        self.ledger.other_calls.len() as u32 - 1
     }
 
     fn end(
@@ -196,7 +239,7 @@ impl Keeper<'_> {
             self.close(request);
             self.requests.insert(request, self.numbered + self.waiting.len());
         }
-        self.waiting.push_back(Waiting { open_request, end });
+        self.waiting.push_back(Waiting { open_request, end, other_call: NO_CALL });
     }
 
     fn close(&mut self, request: RequestId) -> Option<&mut Waiting> {
@@ -212,7 +255,9 @@ impl Keeper<'_> {
     }
 
     fn number_first(&mut self) {
-        let Some(Waiting { open_request, end }) = self.waiting.pop_front() else { return };
+        let Some(Waiting { open_request, end, other_call }) = self.waiting.pop_front() else {
+            return;
+        };
         self.numbered += 1;
         if let Some(request) = open_request {
             self.requests.remove(&request);
@@ -233,7 +278,7 @@ impl Keeper<'_> {
             })
             && survives(channel.tag, nth, ledger.thinning)
         {
-            ledger.ends.push(End { call, nth, channel: tally.id });
+            ledger.ends.push(End { call, nth, channel: tally.id, other_call });
             if ledger.ends.len() > self.limits.ends {
                 ledger.thin_out(ledger.thinning + 1);
             }
@@ -256,10 +301,8 @@ impl Keeper<'_> {
         };
         // Not all members of a communicator need to take part in these.
         let is_of_all = !matches!(operation, Other | Create | Free);
-        let Some(place) = self.rank.communicator(communicator).filter(|_| is_of_all) else {
-            return;
-        };
-        let count = self.collectives.entry(place as u32).or_default();
+        let Some(place) = self.rank.communicator(communicator) else { return };
+        let count = self.collectives.entry((place as u32, is_of_all)).or_default();
         let meeting = (place as u32, std::mem::replace(count, count.wrapping_add(1)));
         let (own, members) = (self.rank.number, &self.communicators[place]);
         let is_root = root.and_then(|root| members.peer(own, root)) == Some(own);
@@ -270,11 +313,19 @@ impl Keeper<'_> {
             Allreduce | Allgather | Alltoall | ReduceScatterBlock if has_data => (true, true),
             Broadcast | Scatter | Scatterv if has_data => (is_root, !is_root),
             Reduce | Gather | Gatherv if has_data => (!is_root, is_root),
-            _ => return,
+            _ => (false, false),
         };
+        let [is_awaited, waits] =
+            [is_awaited, waits].map(|it| it && members.remote_members.is_empty());
+        if let Some(begun) = call.filter(|_| self.limits.is_whole && !self.has_gap) {
+            let (meeting, done) =
+                ((meeting.0, is_of_all, meeting.1), call.filter(|_| request == 0));
+            self.open_shares.extend((request != 0).then_some((request, self.ledger.shares.len())));
+            self.ledger.shares.push(Share { meeting, begun, done, is_awaited, waits });
+        }
         if let Some(Call { start, end, .. }) = call
             && request == 0
-            && members.remote_members.is_empty()
+            && (is_awaited || waits)
             && !self.has_gap
             && self.limits.parts > 0
             && survives(meeting.0, meeting.1, self.thinning_of_parts)

@@ -6,14 +6,16 @@
 
 mod ledger;
 mod order;
+mod whole;
 
 use std::ops::RangeInclusive;
 
 use rocprof_sys_recording::live;
 
-pub use self::ledger::Part;
 use self::ledger::{Channel, Ledger, Limits, Tally};
+pub use self::ledger::{Part, Share};
 pub use self::order::Call;
+pub use self::whole::Ledgers;
 use super::{Job, Rank};
 use crate::parallel;
 
@@ -55,7 +57,8 @@ impl Traffic {
         let ranks = job.ranks.len();
         let parts = if has_collectives { (MOST_PARTS / ranks).clamp(16, 1 << 14) } else { 0 };
         let read = |rank: &Rank| {
-            let limits = Limits { window: window(rank)?, ends: MOST_MESSAGES / 2, parts };
+            let limits =
+                Limits { window: window(rank)?, ends: MOST_MESSAGES / 2, parts, is_whole: false };
             let (recording, _) = live::open(&rank.path).ok()?;
             Some(Ledger::of(&recording, rank, &job.communicators, limits))
         };
@@ -84,31 +87,42 @@ impl Traffic {
         }
         let mut traffic = Self { stride: 1 << thinning, ..Self::default() };
         traffic.messages.reserve(held / 2);
-        (0..ranks).for_each(|sender| traffic.add_sends(job, &ledgers, sender));
+        for sender in 0..ranks {
+            traffic.unmatched += pair(job, &ledgers, sender, |it, _| traffic.messages.push(it));
+        }
         let parts = |ledger: Option<Ledger>| ledger.map(|it| it.parts).unwrap_or_default();
         Self { parts: ledgers.into_iter().map(parts).collect(), ..traffic }
     }
+}
 
-    fn add_sends(&mut self, job: &Job, ledgers: &[Option<Ledger>], sender: usize) {
-        let Some(from) = &ledgers[sender] else { return };
-        for (channel, sent) in from.channels.iter().filter(|(channel, _)| channel.is_outgoing) {
-            let Some(receiver) = job.place_of(channel.peer) else { continue };
-            let Some(to) = &ledgers[receiver] else { continue };
-            let back = Channel { is_outgoing: false, peer: job.ranks[sender].number, ..*channel };
-            let (sends, found) = (from.ends_of(sent), self.messages.len());
-            if let Some(received) = to.channels.get(&back) {
-                let mut receives = to.ends_of(received).iter().peekable();
-                let (sender, receiver) = (sender as u32, receiver as u32);
-                self.messages.extend(sends.iter().filter_map(|send| {
-                    let nth = partner(send.nth, (sent, from), (received, to))?;
-                    while receives.next_if(|receive| receive.nth < nth).is_some() {}
-                    let receive = receives.next_if(|receive| receive.nth == nth)?.call;
-                    Some(Message { sender, receiver, send: send.call, receive })
-                }));
-            }
-            self.unmatched += (sends.len() - (self.messages.len() - found)) as u64;
+/// Shows `visit` the messages of a sender, each with the other calls of its send and its receive.
+/// Returns how many have no certain receive.
+fn pair(
+    job: &Job,
+    ledgers: &[Option<Ledger>],
+    sender: usize,
+    mut visit: impl FnMut(Message, [Option<Call>; 2]),
+) -> u64 {
+    let (Some(from), mut unmatched) = (&ledgers[sender], 0) else { return 0 };
+    for (channel, sent) in from.channels.iter().filter(|(channel, _)| channel.is_outgoing) {
+        let Some(receiver) = job.place_of(channel.peer) else { continue };
+        let Some(to) = &ledgers[receiver] else { continue };
+        let back = Channel { is_outgoing: false, peer: job.ranks[sender].number, ..*channel };
+        let sends = from.ends_of(sent);
+        unmatched += sends.len() as u64;
+        let Some(received) = to.channels.get(&back) else { continue };
+        let mut receives = to.ends_of(received).iter().peekable();
+        let (sender, receiver) = (sender as u32, receiver as u32);
+        for send in sends {
+            let Some(nth) = partner(send.nth, (sent, from), (received, to)) else { continue };
+            while receives.next_if(|receive| receive.nth < nth).is_some() {}
+            let Some(receive) = receives.next_if(|receive| receive.nth == nth) else { continue };
+            let message = Message { sender, receiver, send: send.call, receive: receive.call };
+            visit(message, [from.other_call(send), to.other_call(receive)]);
+            unmatched -= 1;
         }
     }
+    unmatched
 }
 
 /// Returns how many ends remain.

@@ -143,8 +143,8 @@ impl Observer for Thread<'_> {
     fn fact(&mut self, fact: Fact) {
         use Fact::{Cancelled, Collective, Completed, Posted, Receive, Send};
         let call = match fact {
-            Posted { .. } | Completed { .. } | Cancelled { .. } => None,
-            Send { .. } | Receive { .. } | Collective { .. } => {
+            Cancelled { .. } => None,
+            Posted { .. } | Completed { .. } | Send { .. } | Receive { .. } | Collective { .. } => {
                 self.open.last().filter(|&&(site, _)| self.wrapped.is_mpi(site))
             }
             _ => return,
