@@ -93,13 +93,15 @@ impl Trial<'_> {
     }
 }
 
-/// From a `.coz` file with one target, one point, and one speed-up beside the baseline.
+/// From a `.coz` file with one target, and one speed-up beside the baseline.
 fn prediction(text: &str) -> f64 {
     let number = |line: &str, key: &str| -> f64 {
         let value = line.split('\t').find_map(|field| field.strip_prefix(key));
         value.and_then(|value| value.parse().ok()).expect("the line has this number")
     };
-    let (lines, mut times, mut visits) = (Vec::from_iter(text.lines()), [0.0; 2], [0.0; 2]);
+    let is_other_point = |line: &&str| line.contains("-point\t") && !line.contains("name=item\t");
+    let lines: Vec<_> = text.lines().filter(|line| !is_other_point(line)).collect();
+    let (mut times, mut visits) = ([0.0; 2], [0.0; 2]);
     // The last experiment of a run is left out, because Coz's goes on after the program has ended.
     for window in lines.windows(3) {
         if [window[0], window[2]].iter().all(|line| line.starts_with("experiment")) {

@@ -19,6 +19,9 @@ const COMMAND: &str = "rocprof-sys-report";
 const NOT_STARTED: c_int = 127;
 const KILLED: c_int = 126;
 
+/// Whether the command gets the program's stdout, and its stderr.
+type Streams = [bool; 2];
+
 /// Where to look for the command: where the instrumenter saw it, beside the runtime, on the `PATH`.
 pub(crate) fn candidates(recorded: Vec<PathBuf>, runtime: &Path, path: &str) -> Vec<PathBuf> {
     let on_path = path.split(':').map(Path::new).filter(|folder| folder.is_absolute());
@@ -29,7 +32,8 @@ pub(crate) fn candidates(recorded: Vec<PathBuf>, runtime: &Path, path: &str) -> 
 /// `fatal_signal` is what ends the program, or 0. If the process `goes_on`, it may yet want children.
 pub(crate) fn run(session: &Session, recording: &Path, fatal_signal: c_int, goes_on: bool) {
     let arguments = ["--at-exit".into(), recording.into()];
-    let Err(problem) = outcome(session, &arguments, fatal_signal, goes_on) else { return };
+    let kept = [session.settings.cout_output, true];
+    let Err(problem) = outcome(session, &arguments, kept, fatal_signal, goes_on) else { return };
     console::warn(format_args!(
         "{COMMAND} {problem}. The recording is whole; for the outputs, run: {COMMAND} {}",
         recording.display()
@@ -37,29 +41,33 @@ pub(crate) fn run(session: &Session, recording: &Path, fatal_signal: c_int, goes
 }
 
 /// Runs the command while the program goes on. See [`outcome`].
-pub(crate) fn ask(session: &Session, arguments: &[OsString]) -> Result<bool, &'static str> {
-    outcome(session, arguments, 0, true)
+pub(crate) fn ask(
+    session: &Session,
+    arguments: &[OsString],
+    may_speak: bool,
+) -> Result<bool, &'static str> {
+    outcome(session, arguments, [false, may_speak], 0, true)
 }
 
 /// False if the command has failed, and has said itself what went wrong.
 fn outcome(
     session: &Session,
     arguments: &[OsString],
+    kept: Streams,
     fatal_signal: c_int,
     goes_on: bool,
 ) -> Result<bool, &'static str> {
     let mut commands = session.report_commands.iter();
     let command = commands.find(|path| rustix::fs::access(*path, Access::EXEC_OK).is_ok());
     let command = command.filter(|_| !(goes_on && helper::may_become_init()));
-    let keeps_stdout = session.settings.cout_output;
-    match command.and_then(|command| spawn(command, arguments, keeps_stdout, fatal_signal)) {
+    match command.and_then(|command| spawn(command, arguments, kept, fatal_signal)) {
         None | Some(NOT_STARTED) => Err("cannot be started from here"),
         Some(KILLED) => Err("was stopped"),
         Some(code) => Ok(code == 0),
     }
 }
 
-fn spawn(command: &Path, words: &[OsString], keeps_stdout: bool, fatal: c_int) -> Option<c_int> {
+fn spawn(command: &Path, words: &[OsString], kept: Streams, fatal: c_int) -> Option<c_int> {
     let text = |word: &OsStr| CString::new(word.as_bytes()).ok();
     let command = text(command.as_os_str())?;
     let words: Vec<_> = words.iter().map(|word| text(word)).collect::<Option<_>>()?;
@@ -68,18 +76,19 @@ fn spawn(command: &Path, words: &[OsString], keeps_stdout: bool, fatal: c_int) -
     let exit_code =
         |status| if libc::WIFEXITED(status) { libc::WEXITSTATUS(status) } else { KILLED };
     let status = helper::run(&|| {
-        isolate(keeps_stdout);
+        isolate(kept);
         helper::run(&|| execute(&command, &arguments, fatal)).map_or(NOT_STARTED, exit_code)
     });
     status.ok().map(exit_code)
 }
 
 /// Undoes, in the helper, what the program has set up and the command must not inherit.
-fn isolate(keeps_stdout: bool) {
+fn isolate([keeps_stdout, keeps_stderr]: Streams) {
     // With `SIGCHLD` ignored, the helper would get no exit status.
     Action::default().install(libc::SIGCHLD);
     helper::close_from(3);
-    let kept = [false, keeps_stdout && console::is_unchanged(1), console::is_unchanged(2)];
+    let kept =
+        [false, keeps_stdout && console::is_unchanged(1), keeps_stderr && console::is_unchanged(2)];
     for (descriptor, _) in (0..).zip(kept).filter(|&(_, is_kept)| !is_kept) {
         // SAFETY: the descriptor is the helper's copy. It is the lowest free one after this.
         unsafe { libc::syscall(libc::SYS_close, descriptor as c_int) };

@@ -98,6 +98,19 @@ fn the_exit_of_an_instrumented_function_is_a_point() {
 }
 
 #[test]
+fn a_library_that_is_loaded_later_comes_into_the_scope() {
+    let scratch = built("gcc", "late_library.c");
+    scratch.compile("gcc -O1 -g -shared -fPIC -DLIBRARY", "causal/late_library.c", "plugin.so");
+    let command = preloaded(scratch.command("./app"), "BINARY_SCOPE=plugin.so");
+    let said = stop(&scratch, awaited(&scratch, command, 1, 1)).stderr;
+    assert_eq!(experiments(&scratch)[0][0].0, "in_library");
+    assert!(
+        said.contains("there are experiments after all") && !said.contains("No sample"),
+        "{said}"
+    );
+}
+
+#[test]
 fn a_forked_child_has_experiments_of_its_own_and_the_seed_gives_both_the_same_speedups() {
     let scratch = built("gcc", "every_point.c");
     let command = preloaded(scratch.command("./app").arg("fork"), "RANDOM_SEED=11");

@@ -58,7 +58,7 @@ pub(crate) fn start(session: &Session) {
 pub(crate) fn note_images(session: &Session, images: &[Image]) {
     let has_progress =
         || session.settings.causal_end_to_end || images.iter().any(Rewritten::is_marked);
-    if is_on() && (scope::current().is_some() || has_progress()) {
+    if is_on() && (scope::was_asked_for() || has_progress()) {
         scope::update();
     }
 }

@@ -23,6 +23,12 @@ pub(super) struct Results {
 
 impl Results {
     pub(super) fn new(process: &'static Process) -> Self {
+        let first = &process.session.record;
+        if first.pid == process.pid && first.rank == Some(0) && first.rank_count > Some(1) {
+            let text = "Each rank makes experiments of its own. Their predictions hold if the ranks \
+                that it waits for save as much time.";
+            process.journal.lock().append_record(&records::Note { text: text.to_owned() });
+        }
         Self {
             process,
             date_ns: clock::kernel_ns(libc::CLOCK_REALTIME),

@@ -55,28 +55,39 @@ pub(super) fn update() {
     };
     while is_outdated() && ASKING_PID.swap(process.pid, SeqCst) != process.pid {
         let all: Vec<_> = libraries::all().collect();
-        FILES_ASKED_FOR.store(all.len(), SeqCst);
-        if let Some(map) = Map::new(process, &all) {
+        // What is wrong with the scope is said once, and not again for each library.
+        let is_first = FILES_ASKED_FOR.swap(all.len(), SeqCst) == 0;
+        if let Some(map) = Map::new(process, &all, is_first) {
+            if !is_first && current().is_none() {
+                console::say(
+                    "a library in the scope has been loaded, so there are experiments after all",
+                );
+            }
             CURRENT.store(Box::leak(Box::new(map)), Release);
         }
         ASKING_PID.store(0, SeqCst);
     }
 }
 
-fn ask<'a>(process: &Process, files: impl Iterator<Item = &'a Path>) -> Option<Scope> {
+fn ask<'a>(
+    process: &Process,
+    files: impl Iterator<Item = &'a Path>,
+    may_speak: bool,
+) -> Option<Scope> {
     let answer = process.recording.with_extension("scope");
     let settings = process.session.settings.stored().into_iter();
     let mut arguments: Vec<OsString> = vec![SCOPE_FLAG.into(), "--out".into(), (&answer).into()];
     arguments.extend(settings.map(|(name, value)| format!("{name}={value}").into()));
     arguments.push("--".into());
     arguments.extend(files.map(OsString::from));
-    let outcome = exporter::ask(process.session, &arguments);
+    let outcome = exporter::ask(process.session, &arguments, may_speak);
     let bytes = session::without_cancellation(|| std::fs::read(&answer)).unwrap_or_default();
     let _ = rustix::fs::unlink(&answer);
     let problem = match outcome.map(|has_answered| (has_answered, Scope::take(&mut &bytes[..]))) {
         Ok((false, _)) => return None,
         Ok((true, Some(scope))) => return Some(scope),
         Ok((true, None)) => "gave an answer that cannot be read",
+        Err(_) if !may_speak => return None,
         Err(problem) => problem,
     };
     console::warn(format_args!(
@@ -86,10 +97,10 @@ fn ask<'a>(process: &Process, files: impl Iterator<Item = &'a Path>) -> Option<S
 }
 
 impl Map {
-    fn new(process: &Process, libraries: &[&'static Library]) -> Option<Self> {
+    fn new(process: &Process, libraries: &[&'static Library], may_speak: bool) -> Option<Self> {
         let mut files: Vec<_> = libraries.iter().map(|&it| (it, it.current_record())).collect();
         files.retain(|(_, record)| !record.is_runtime && record.contents.is_empty());
-        let scope = ask(process, files.iter().map(|(_, record)| record.path.as_path()))?;
+        let scope = ask(process, files.iter().map(|(_, record)| record.path.as_path()), may_speak)?;
         let places = scope.files.iter().map(|file| {
             let (library, record) = files.get(file.index as usize)?;
             Some(Place { library, range: library.range(), bias: record.bias })

@@ -104,7 +104,9 @@ pub(crate) fn start(process: &'static Process) {
         experimenter: causal::is_on().then(|| Lock::new(Experimenter::new(process))),
     }));
     let mut blocks = Vec::new();
-    records::append_block(&plan.records(), &mut blocks);
+    if !causal::is_on() {
+        records::append_block(&plan.records(), &mut blocks);
+    }
     let registry = WIPED.registry.lock();
     records::append_block(&libraries::loaded_records(), &mut blocks);
     process.append(&blocks);
