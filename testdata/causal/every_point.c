@@ -18,7 +18,11 @@ __attribute__((noipa)) int caller(void) { return callee(), 1; }
 int main(int count, char **arguments) {
     int has_child = count > 1 && !strcmp(arguments[1], "fork") && fork() > 0;
     call("rocprofsys_push_region", "always");
+    /* As Kokkos would. */
+    void (*begin_kernel)(const char *, int, long *) = dlsym(RTLD_DEFAULT, "kokkosp_begin_parallel_for");
+    ((void (*)(int, long, int, void *))dlsym(RTLD_DEFAULT, "kokkosp_init_library"))(0, 0, 0, NULL);
     while (goes_on()) {
+        begin_kernel("kernel", 0, &(long){0});
         COZ_BEGIN("coz request");
         call("rocprofsys_push_annotated_region", "request");
         caller();
