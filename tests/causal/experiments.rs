@@ -79,9 +79,8 @@ fn each_kind_of_point_is_counted_and_a_callee_outside_the_scope_counts_for_its_c
         for name in ["round", "annotated round", "coz round", "request", "coz request"] {
             assert!(sum(&|it| point(it, name).visits) > 0, "{name}");
         }
-        assert!(
-            all.iter().flat_map(|(_, it)| &it.points).any(|it| it.name.contains("kernel [for]"))
-        );
+        let mut points = all.iter().flat_map(|(_, it)| &it.points);
+        assert!(points.any(|it| it.name.contains("kernel [for]")));
         for name in ["request", "coz request"] {
             assert!(sum(&|it| point(it, name).in_flight_ns) > 0, "{name}");
         }
@@ -151,7 +150,9 @@ fn only_the_timing_changes_even_if_the_target_takes_no_time() {
     for compiler in ["gcc -fopenmp", "clang -fopenmp"] {
         let scratch = built(compiler, "handovers.c");
         let settings = "FUNCTION_SCOPE=^target FIXED_SPEEDUP=100,90";
-        let running = awaited(&scratch, preloaded(scratch.command("./app"), settings), 1, 4);
+        let command =
+            preloaded(scratch.command("./app"), settings).env("ROCPROFSYS_USE_OMPT", "on");
+        let running = awaited(&scratch, command, 1, 4);
         assert_eq!(stop(&scratch, running).stdout, "as expected\n");
         let all = experiments(&scratch).remove(0);
         assert!(all.iter().any(|(_, it)| it.delay_ns > 0));

@@ -27,7 +27,8 @@ pub(super) fn site(kind: SiteKind, pieces: &[&[u8]]) -> Option<SiteId> {
 
 /// The site of an operation on things with these `names`. None if it is not to be recorded now.
 pub(super) fn operation(settings: &Settings, names: &[&[u8]], pieces: &[&[u8]]) -> Option<SiteId> {
-    if !wrapped::is_recording() || names.iter().any(|name| is_too_long(settings, name)) {
+    let is_wanted = wrapped::is_recording() || crate::causal::is_on();
+    if !is_wanted || names.iter().any(|name| is_too_long(settings, name)) {
         return None;
     }
     let prefix = settings.kokkosp_prefix.as_bytes();
