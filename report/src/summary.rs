@@ -28,7 +28,8 @@ pub fn lines(run: &Run, outputs: &Outputs, speaks: bool) -> Vec<String> {
     if !run.is_at_exit {
         lines.extend(whereabouts(run));
     }
-    lines.extend(run.window.is_none().then(|| headline(run)));
+    // A causal run records no calls, and its time has the delays in it.
+    lines.extend((run.window.is_none() && !run.settings.use_causal).then(|| headline(run)));
     lines.extend(run.window.is_none().then(|| devices(run)).flatten());
     lines.extend(outputs.pointers.iter().cloned());
     lines

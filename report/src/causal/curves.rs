@@ -3,7 +3,7 @@
 //! A *cost* is the time per visit of a throughput point, or the mean latency of a latency point. A
 //! *gain* is the part of the cost of the target's baselines that is saved. All are fractions of 1.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rocprof_sys_recording::causal::{PointKind, Progress};
 
@@ -63,12 +63,12 @@ struct Observation {
 }
 
 impl Observation {
-    fn new(trial: &Trial, point: &Progress) -> Self {
+    fn new(trial: &Trial, measure: Measure, point: &Progress) -> Self {
         // Little's law: the mean latency is the mean number in flight over the rate of departures.
-        let time = match (point.kind, point.in_flight_ns) {
-            (PointKind::Throughput, _) => trial.duration_ns as f64,
-            (PointKind::Latency, 0) => point.in_flight as f64 * trial.duration_ns as f64,
-            (PointKind::Latency, integral) => integral as f64,
+        let time = match (measure, point.in_flight_ns) {
+            (Measure::RunTime | Measure::Throughput, _) => trial.duration_ns as f64,
+            (Measure::Latency, 0) => point.in_flight as f64 * trial.duration_ns as f64,
+            (Measure::Latency, integral) => integral as f64,
         };
         Self { percent: trial.speedup, time, visits: point.visits as f64 }
     }
@@ -80,22 +80,9 @@ impl Observation {
 
 /// A chart for each progress point of `runs`, which are of one program. The fullest comes first.
 pub fn charts(runs: &[&ProcessResult]) -> Vec<Chart> {
-    let mut points = BTreeMap::<_, BTreeMap<&str, (&str, Vec<Observation>)>>::new();
-    for trial in runs.iter().flat_map(|run| &run.trials) {
-        for point in &trial.points {
-            let measure = match point.kind {
-                _ if trial.is_end_to_end => Measure::RunTime,
-                PointKind::Throughput => Measure::Throughput,
-                PointKind::Latency => Measure::Latency,
-            };
-            let targets = points.entry((measure, point.name.as_str())).or_default();
-            let (_, seen) = targets.entry(&trial.target).or_insert((&trial.function, Vec::new()));
-            seen.push(Observation::new(trial, point));
-        }
-    }
     let shares = phases::shares(runs);
     let mut charts = Vec::new();
-    for ((measure, point), targets) in points {
+    for ((measure, point), targets) in observations(runs) {
         let is_whole = measure == Measure::RunTime;
         let all = targets.values().flat_map(|(_, seen)| seen.iter().copied());
         // Whole runs without a speed-up are alike, whatever their target. Parts of runs are not.
@@ -116,6 +103,39 @@ pub fn charts(runs: &[&ProcessResult]) -> Vec<Chart> {
     }
     charts.sort_by_key(|(count, chart)| (chart.measure != Measure::RunTime, usize::MAX - count));
     charts.into_iter().map(|(_, chart)| chart).collect()
+}
+
+/// For each target its function, and what its experiments say of one point.
+type ByTarget<'a> = BTreeMap<&'a str, (&'a str, Vec<Observation>)>;
+
+fn observations<'a>(runs: &[&'a ProcessResult]) -> BTreeMap<(Measure, &'a str), ByTarget<'a>> {
+    let points_of = |trial: &'a Trial| {
+        trial.points.iter().map(|point| match point.kind {
+            _ if trial.is_end_to_end => ((Measure::RunTime, point.name.as_str()), point),
+            PointKind::Throughput => ((Measure::Throughput, point.name.as_str()), point),
+            PointKind::Latency => ((Measure::Latency, point.name.as_str()), point),
+        })
+    };
+    let mut all = BTreeMap::<_, ByTarget>::new();
+    for run in runs {
+        let known = BTreeSet::from_iter(run.trials.iter().flat_map(points_of).map(|(key, _)| key));
+        for trial in &run.trials {
+            // The time of an experiment counts for the points that it did not see, too.
+            let mut sums = BTreeMap::from_iter(known.iter().map(|&key| (key, Progress::default())));
+            // Overloads of an instrumented function have one name.
+            for (key, point) in points_of(trial) {
+                let sum = sums.entry(key).or_default();
+                sum.visits = sum.visits.saturating_add(point.visits);
+                (sum.in_flight, sum.in_flight_ns) = (point.in_flight, point.in_flight_ns);
+            }
+            for (key, sum) in sums {
+                let of_target = all.entry(key).or_default().entry(&trial.target);
+                let (_, seen) = of_target.or_insert((&trial.function, Vec::new()));
+                seen.push(Observation::new(trial, key.0, &sum));
+            }
+        }
+    }
+    all
 }
 
 fn curve(baselines: &[Observation], sped_up: &[Observation], share: Option<Estimate>) -> Curve {

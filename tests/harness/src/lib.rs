@@ -14,6 +14,7 @@
 
 mod child;
 mod command;
+mod coz;
 mod hatchet;
 mod known_path;
 mod locations;
@@ -33,6 +34,7 @@ mod workload;
 
 pub use child::{Finished, Running, Status};
 pub use command::Command;
+pub use coz::read_with_coz;
 pub use hatchet::{HatchetRow, read_with_hatchet};
 pub use known_path::{KnownAnswer, KnownFunction, KnownPath};
 pub use locations::{binary, repository, test_tool, testdata};
