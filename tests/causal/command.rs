@@ -30,7 +30,8 @@ fn there_is_a_run_for_each_combination() {
         values("-n 2 -r -F a b;c -s 0", "CAUSAL_FUNCTION_SCOPE CAUSAL_FILE_RESET"),
         "a/true b;c/false a/false b;c/false"
     );
-    let scopes = ["BINARY", "SOURCE", "FUNCTION"].map(|it| format!("CAUSAL_{it}_SCOPE CAUSAL_{it}_EXCLUDE"));
+    let scopes =
+        ["BINARY", "SOURCE", "FUNCTION"].map(|it| format!("CAUSAL_{it}_SCOPE CAUSAL_{it}_EXCLUDE"));
     assert_eq!(
         values("-B a -BE b -S c -SE=d -F e f -FE g h", &scopes.join(" ")),
         "a/b/c/d/e/g a/b/c/d/e/h a/b/c/d/f/g a/b/c/d/f/h"
@@ -60,7 +61,8 @@ fn generated_configs_hold_all_that_was_given() {
     let command = command.words("-g -c base.cfg -m line -F a").arg("f<int, long> #1$");
     assert_eq!(command.words("-- ./show").succeed().stdout, "causal-0.cfg\ncausal-1.cfg\n");
     let file = "rocprof-sys-causal-config/causal-1.cfg";
-    let read = scratch.ours("avail").env("ROCPROFSYS_CONFIG_FILE", file).words("-S --csv").succeed();
+    let read =
+        scratch.ours("avail").env("ROCPROFSYS_CONFIG_FILE", file).words("-S --csv").succeed();
     for expected in ["_ENABLED,off", "CAUSAL_MODE,line", "USE_PID,false", "f<int, long> #1$"] {
         assert!(read.stdout.contains(expected), "{expected}: {read}");
     }

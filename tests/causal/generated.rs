@@ -37,7 +37,11 @@ impl Generated {
         let known = self.targets.iter().position(|target| target.function == function);
         let target = known.unwrap_or(self.targets.len()) as u32;
         if known.is_none() {
-            self.targets.push(Target { id: target, function: function.into(), ..Target::default() });
+            self.targets.push(Target {
+                id: target,
+                function: function.into(),
+                ..Target::default()
+            });
         }
         let elapsed_ns = duration_ms.max(1000) * MS;
         self.experiments.push(Experiment {
@@ -67,7 +71,8 @@ impl Generated {
         let samples = self.targets.iter().map(|it| (it.id, elapsed_ns / MS * share(it) / 100));
         let start_ns = CALENDAR_NS + self.process.calendar_error_ns as u64;
         let mut bytes = Vec::new();
-        let (executable, build_id) = (self.process.process.executable.clone(), self.build_id.into());
+        let (executable, build_id) =
+            (self.process.process.executable.clone(), self.build_id.into());
         MappedFile { path: executable, build_id, ..MappedFile::default() }.append_block(&mut bytes);
         records::append_block(&self.targets, &mut bytes);
         records::append_block(&self.experiments, &mut bytes);

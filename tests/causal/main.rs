@@ -1,3 +1,9 @@
 //! Causal profiling.
 
+mod command;
 mod experiments;
+mod generated;
+mod ranking;
+mod results;
+mod scopes;
+mod series;

@@ -90,8 +90,16 @@ fn latency_follows_littles_law() {
     let mut run = Generated::new(0);
     for (speedup, in_flight) in [(0, 4), (50, 3)].repeat(3) {
         let (name, kind) = ("timed".into(), PointKind::Latency);
-        let timed = Progress { name, kind, visits: 20, arrivals: 20, in_flight: 1, in_flight_ns: in_flight * 1000 * MS };
-        let counted = Progress { name: "counted".into(), in_flight, in_flight_ns: 0, ..timed.clone() };
+        let timed = Progress {
+            name,
+            kind,
+            visits: 20,
+            arrivals: 20,
+            in_flight: 1,
+            in_flight_ns: in_flight * 1000 * MS,
+        };
+        let counted =
+            Progress { name: "counted".into(), in_flight, in_flight_ns: 0, ..timed.clone() };
         run.add("serve", speedup, 1000).points = vec![timed, counted];
     }
     let (scratch, lines) = ranked(&[run], &[]);

@@ -60,7 +60,8 @@ fn the_layout_is_upstreams() {
 fn runs_that_end_together_are_all_kept_and_none_counts_twice() {
     let scratch = Scratch::new();
     let recordings = Vec::from_iter((0..10).map(|hour| run_at(hour).save(&scratch, "out", &[])));
-    let exports = Vec::from_iter(recordings.iter().map(|it| scratch.ours("report").arg(it).spawn()));
+    let exports =
+        Vec::from_iter(recordings.iter().map(|it| scratch.ours("report").arg(it).spawn()));
     assert!(exports.into_iter().all(|export| export.finish().succeeded()));
     assert_eq!(targets(&scratch), Vec::from_iter((0..10).map(|hour| format!("f{hour}"))));
     let before = scratch.read(JSON);

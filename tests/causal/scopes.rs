@@ -88,7 +88,8 @@ fn a_stripped_program_has_its_functions_and_libraries_come_by_their_paths() {
     let scratch = built("gcc -O2");
     scratch.tool("strip").words("-o bare app").succeed();
     let (bare, solve) = (scope(&scratch, "", "bare"), addresses(&scratch));
-    let name = |address| bare.files[0].target_at(address).map(|id| bare.target(id).unwrap().function);
+    let name =
+        |address| bare.files[0].target_at(address).map(|id| bare.target(id).unwrap().function);
     let expected = Some(format!("bare+{:#x}", solve.start));
     assert!(solve.clone().all(|address| name(address) == expected) && name(solve.end) != expected);
 

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use rocprof_sys_recording::records::Clock;
 
@@ -37,10 +38,7 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     let series = names.clone().with_id(None).file(name, "json");
     let series = series.file_name().unwrap_or_default().to_string_lossy();
     let path = names.with_id(id).file(name, "json");
-    // A forked child's first reading of the clock is its parent's, so it resets no sibling.
-    let launch = run.recording.records::<Clock>().next().map(|first| first.realtime_ns);
-    let launch = launch.min(record["startup_time"].as_u64());
-    let reset_ns = launch.filter(|_| run.settings.causal_file_reset);
+    let reset_ns = run.settings.causal_file_reset.then(|| launch_ns(run)).flatten();
     let results = store::add((&path, &series), record, reset_ns, outputs)?;
     drop(lock);
 
@@ -56,6 +54,17 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         outputs.pointers.extend(ranking::lines(&results.runs, Some(&path.to_string_lossy())));
     }
     Ok(())
+}
+
+/// When the first process of its kin began, so that its reset spares them all. A forked child has
+/// its parent's first reading of the clock, and the first rank has made the job's file.
+fn launch_ns(run: &Run) -> Option<u64> {
+    let own = run.recording.records::<Clock>().next().map(|first| first.realtime_ns);
+    let of_job = run.recording.process().rank.and_then(|_| {
+        let made = run.names.job_file().metadata().ok()?.modified().ok()?;
+        u64::try_from(made.duration_since(UNIX_EPOCH).ok()?.as_nanos()).ok()
+    });
+    own.into_iter().chain(of_job).min()
 }
 
 /// A job whose folder is taken gets `run_2` in it, and so on, but adds to the first one's results.

@@ -29,12 +29,19 @@ pub fn shares<'a>(runs: &[&'a ProcessResult]) -> BTreeMap<&'a str, Estimate> {
 
     let mut totals = BTreeMap::<&str, Total>::new();
     for (run, by_target) in &runs {
-        let delays = by_target.iter().map(|(target, trials)| delays(trials, paces.get(target)));
-        let (all, lost) = delays.fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+        let lost = |pace_of: fn(Estimate) -> f64| {
+            let each = by_target.iter().map(|(target, trials)| {
+                delays(trials, paces.get(target).map_or(0.0, |&pace| pace_of(pace).max(0.0)))
+            });
+            let (measured, lost) = each.fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+            // The delays between the experiments are taken to have cost as much as those in them.
+            lost * (run.delay_ns as f64 / measured.max(1.0)).max(1.0)
+        };
+        let (most_lost, lost) = (lost(Estimate::lowest), lost(|pace| pace.value));
         for &target in by_target.keys() {
             let total = totals.entry(target).or_default();
             total.samples += run.samples.get(target).map_or(0.0, |&count| count as f64);
-            total.shortest_ns += run.elapsed_ns as f64 - all;
+            total.shortest_ns += run.elapsed_ns as f64 - most_lost;
             total.likely_ns += run.elapsed_ns as f64 - lost;
         }
     }
@@ -59,11 +66,11 @@ struct Total {
 }
 
 /// The delays of a target's experiments, and how much of them has really lengthened the run.
-fn delays(trials: &[&Trial], pace: Option<&Estimate>) -> (f64, f64) {
+fn delays(trials: &[&Trial], pace: f64) -> (f64, f64) {
     let sum = |of: fn(&Trial) -> u64| -> f64 {
         trials.iter().filter(|trial| trial.speedup > 0).map(|trial| of(trial) as f64).sum()
     };
     let delay = sum(|trial| trial.elapsed_ns.saturating_sub(trial.duration_ns));
-    let undisturbed = pace.map_or(0.0, |pace| pace.value * sum(|trial| trial.selected_samples));
+    let undisturbed = pace * sum(|trial| trial.selected_samples);
     (delay, (sum(|trial| trial.elapsed_ns) - undisturbed).clamp(0.0, delay))
 }

@@ -24,6 +24,7 @@ pub fn of(recording: &Recording) -> Option<Value> {
         "experiments": Vec::from_iter(experiments),
         "runtime": totals.elapsed_ns,
         "samples": Vec::from_iter(samples.map(sample)),
+        "total_delay": totals.delay_ns,
         "samples_outside_scope": totals.samples_outside,
         "id": format!("{}:{}:{}", process.host, process.pid, totals.start_ns),
         "program": program,

@@ -34,6 +34,8 @@ pub struct ProcessResult {
     pub start_ns: u64,
     /// With the delays.
     pub elapsed_ns: u64,
+    /// Also of the time before each experiment, in which the program settles.
+    pub delay_ns: u64,
     pub trials: Vec<Trial>,
     pub samples: BTreeMap<String, u64>,
 }
@@ -117,6 +119,7 @@ impl ProcessResult {
             command: Vec::from_iter(words).join(" "),
             start_ns: record["startup_time"].as_u64()?,
             elapsed_ns: record["runtime"].as_u64()?,
+            delay_ns: record["total_delay"].as_u64().unwrap_or(0),
             trials: record["experiments"].as_array()?.iter().map(trial).collect::<Option<_>>()?,
             samples,
         })

@@ -4,7 +4,7 @@
 const fs = require('node:fs');
 const vm = require('node:vm');
 
-const Profile = vm.runInNewContext(`${fs.readFileSync(process.argv[2], 'utf8')}; Profile`);
+const Profile = vm.runInNewContext(`${fs.readFileSync(process.argv[2], 'utf8')}\nProfile`);
 /** @type {(title: string, text: string) => never} */
 const refuse = (title, text) => {
   throw new Error(`${title}: ${text}`);
