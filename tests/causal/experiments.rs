@@ -7,7 +7,7 @@ use rocprof_sys_harness::{Command, Finished, Running, Scratch, binary};
 use rocprof_sys_recording::Recording;
 use rocprof_sys_recording::causal::{Experiment, PointKind, Progress, Target};
 
-fn built(compiler: &str, source: &str) -> Scratch {
+pub fn built(compiler: &str, source: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.compile(&format!("{compiler} -O1 -g -pthread"), format!("causal/{source}"), "app");
     scratch
@@ -33,7 +33,7 @@ fn experiments(scratch: &Scratch) -> Vec<Vec<(String, Experiment)>> {
 }
 
 /// Starts the program, and waits until so many processes have so many experiments each.
-fn awaited(scratch: &Scratch, command: Command, processes: usize, count: usize) -> Running {
+pub fn awaited(scratch: &Scratch, command: Command, processes: usize, count: usize) -> Running {
     let (running, start) = (command.spawn(), Instant::now());
     while experiments(scratch).iter().filter(|all| all.len() >= count).count() < processes {
         assert!(start.elapsed() < Duration::from_secs(60), "the experiments never came");

@@ -27,13 +27,17 @@ fn whole_runs_add_up_until_a_reset_and_are_ranked_once() {
     assert_eq!(runs(&scratch, "experiments"), ["second@0", "second@50"].repeat(3));
     assert_eq!(run.stderr.matches("Gain in the time of the whole run").count(), 1, "{run}");
     let again = ranking(&scratch, FOLDER);
-    assert!(again[1] == "app: 6 experiments in 6 runs" && again[4].ends_with(" 6 second"), "{again:?}");
+    assert!(
+        again[1] == "app: 6 experiments in 6 runs" && again[4].ends_with(" 6 second"),
+        "{again:?}"
+    );
 
     causal("-r -g -s 10 -F first second");
     assert_eq!(runs(&scratch, "experiments"), ["first@10", "second@10"]);
 
     let by_settings = scratch.ours("run").words("--use-causal --causal-end-to-end --use-pid off");
-    let flags = "--time-output off --causal-fixed-speedup 20 --causal-function-scope first -- ./app";
+    let flags =
+        "--time-output off --causal-fixed-speedup 20 --causal-function-scope first -- ./app";
     let run = by_settings.words(flags).succeed();
     assert!(run.stderr.contains("app: 3 experiments in 3 runs"), "{run}");
 }
@@ -62,5 +66,5 @@ fn a_signal_ends_the_series_and_the_points_of_coz_are_ranked() {
         assert!(lines.contains(chart), "{lines}");
     }
     let curves = read_with_coz(&scratch.path(format!("{FOLDER}/causal/experiments.coz")));
-    assert!(curves.iter().any(|it| it.contains("every_point.c:15|coz round|0|")), "{curves:?}");
+    assert!(curves.iter().any(|it| it.contains("every_point.c:14|coz round|0|")), "{curves:?}");
 }
