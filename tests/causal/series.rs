@@ -68,3 +68,15 @@ fn a_signal_ends_the_series_and_the_points_of_coz_are_ranked() {
     let curves = read_with_coz(&scratch.path(format!("{FOLDER}/causal/experiments.coz")));
     assert!(curves.iter().any(|it| it.contains("every_point.c:14|coz round|0|")), "{curves:?}");
 }
+
+#[test]
+fn a_run_in_which_no_experiment_can_begin_is_the_last() {
+    let scratch = built("gcc", "scopes.c");
+    for (flags, expected) in
+        [("", "need a progress point"), ("-e -B libnone", "='libnone', neither")]
+    {
+        let run = scratch.ours("causal").words(flags).words("-n 3 -- ./app").run();
+        assert_eq!((&run.status, &*run.stdout), (&Status::Exited(1), "done\n"), "{run}");
+        assert_eq!(run.stderr.matches(expected).count(), 1, "{run}");
+    }
+}

@@ -48,11 +48,11 @@ fn run(series: &Series) -> Result<u8, Failure> {
     let wrapper = [installation::file(RUN)?.into(), "--".into()];
     let words = [launcher, &wrapper, program].concat();
     // Without the list, each run prints the ranking itself.
-    let list = NamedTempFile::with_prefix("rocprof-sys-causal-").ok();
+    let mut list = NamedTempFile::with_prefix("rocprof-sys-causal-").ok();
     let mut input = Input::new();
 
     child::outlive_signals();
-    let mut status = 0;
+    let (mut status, mut results, mut is_fruitless) = (0, BTreeSet::new(), false);
     for (run, number) in runs.iter().zip(1..) {
         if plan.speaks {
             say(format_args!("run {number} of {}{}", runs.len(), run.description));
@@ -67,15 +67,26 @@ fn run(series: &Series) -> Result<u8, Failure> {
         }
         input.rewind();
         status = child::run(&mut command).map_err(|cause| cannot_start(&words[0], &cause))?;
-        if status != 0 {
+        let listed = list.as_mut().map(newly_listed).unwrap_or_default();
+        is_fruitless = status == 0 && !listed.is_empty() && listed.iter().all(|it| it.is_empty());
+        results.extend(listed.into_iter().filter(|path| !path.is_empty()));
+        if status != 0 || is_fruitless {
             if number < runs.len() {
-                say(format_args!("run {number} ended with status {status}, so no more are made"));
+                let what = match is_fruitless {
+                    true => "made no experiment".to_owned(),
+                    false => format!("ended with status {status}"),
+                };
+                say(format_args!("run {number} {what}, so no more are made"));
             }
             break;
         }
     }
-    let ranked = list.filter(|_| plan.speaks).map_or(Ok(0), rank_listed)?;
-    Ok(if status == 0 { ranked } else { status })
+    // With no results, the ranking says what experiments need.
+    if is_fruitless || plan.speaks && !results.is_empty() {
+        let ranked = rank(["--short".as_ref()].into_iter().chain(results.iter().map(|it| &**it)))?;
+        status = [status, ranked, is_fruitless.into()].into_iter().find(|&it| it != 0).unwrap_or(0);
+    }
+    Ok(status)
 }
 
 /// Fails before the first run if a scope is empty. Which libraries a program loads shows only later.
@@ -104,17 +115,13 @@ fn check_scopes(plan: &Plan, name: &OsStr, process: &Process) -> Result<Option<u
     Ok(None)
 }
 
-/// The runs have put the paths of their results into `list`.
-fn rank_listed(mut list: NamedTempFile) -> Result<u8, Failure> {
+/// The path of the results of each process on this host that has ended since the last look; empty
+/// for one that has none.
+fn newly_listed(list: &mut NamedTempFile) -> Vec<OsString> {
     let mut bytes = Vec::new();
     list.read_to_end(&mut bytes).ok();
-    let paths = bytes.split(|&byte| byte == 0).filter(|path| !path.is_empty());
-    let paths = BTreeSet::from_iter(paths.map(OsStr::from_bytes));
-    if paths.is_empty() {
-        say("no process on this host has left results; --report FOLDER ranks those of others");
-        return Ok(0);
-    }
-    rank([OsStr::new("--short")].into_iter().chain(paths))
+    let entries = bytes.split_inclusive(|&byte| byte == 0);
+    entries.map(|entry| OsStr::from_bytes(&entry[..entry.len() - 1]).to_owned()).collect()
 }
 
 fn rank<'a>(arguments: impl Iterator<Item = &'a OsStr>) -> Result<u8, Failure> {

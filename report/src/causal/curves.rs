@@ -3,6 +3,7 @@
 //! A *cost* is the time per visit of a throughput point, or the mean latency of a latency point. A
 //! *gain* is the part of the cost of the target's baselines that is saved. All are fractions of 1.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rocprof_sys_recording::causal::{PointKind, Progress};
@@ -78,7 +79,8 @@ impl Observation {
     }
 }
 
-/// A chart for each progress point of `runs`, which are of one program. The fullest comes first.
+/// A chart for each progress point of `runs`, which are of one program. The fullest comes first,
+/// and of those that of the rarest point, which is most likely to stand for a whole piece of work.
 pub fn charts(runs: &[&ProcessResult]) -> Vec<Chart> {
     let shares = phases::shares(runs);
     let mut charts = Vec::new();
@@ -97,11 +99,13 @@ pub fn charts(runs: &[&ProcessResult]) -> Vec<Chart> {
         let surest = |curve: &Curve| curve.slope.map_or(f64::NEG_INFINITY, Estimate::lowest);
         curves.sort_by(|a, b| surest(b).total_cmp(&surest(a)));
         let visited = targets.values().flat_map(|(_, seen)| seen).filter(|it| it.visits > 0.0);
+        let visits = visited.clone().map(|it| it.visits).sum::<f64>() as u64;
         if let count @ 1.. = visited.count() {
-            charts.push((count, Chart { measure, point: point.to_owned(), curves }));
+            let order = (!is_whole, Reverse(count), visits);
+            charts.push((order, Chart { measure, point: point.to_owned(), curves }));
         }
     }
-    charts.sort_by_key(|(count, chart)| (chart.measure != Measure::RunTime, usize::MAX - count));
+    charts.sort_by_key(|(order, _)| *order);
     charts.into_iter().map(|(_, chart)| chart).collect()
 }
 

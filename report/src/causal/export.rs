@@ -16,6 +16,7 @@ use crate::wording::counted;
 
 pub const FOLDER: &str = "causal";
 /// Names the file in which `rocprof-sys-causal` collects the paths of results, each ended by a 0.
+/// A process without results gives an empty one.
 const LIST_VARIABLE: &str = "ROCPROF_SYS_CAUSAL_LIST";
 
 pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
@@ -23,7 +24,10 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         return Ok(());
     }
     let Some(record) = record::of(&run.recording) else {
-        outputs.notes.push(format!("No experiment was made. {}", ranking::NEEDS_PROGRESS));
+        // It may be only a script's helper, which the launcher can tell.
+        if !run.is_at_exit || tell_launcher(run, Path::new("")).is_none() {
+            outputs.notes.push(format!("No experiment was made. {}", ranking::NEEDS_PROGRESS));
+        }
         return Ok(());
     };
     let count = record["experiments"].as_array().map_or(0, Vec::len);
@@ -50,7 +54,7 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     ));
     if !run.is_at_exit {
         outputs.pointers.push(format!("ranking: rocprof-sys-causal --report {}", path.display()));
-    } else if tell_launcher(run, &path).is_none() {
+    } else if tell_launcher(run, &std::path::absolute(&path).unwrap_or_default()).is_none() {
         outputs.pointers.extend(ranking::lines(&results.runs, Some(&path.to_string_lossy())));
     }
     Ok(())
@@ -85,6 +89,6 @@ fn series_folder(run: &Run) -> PathBuf {
 fn tell_launcher(run: &Run, results: &Path) -> Option<()> {
     let mut variables = run.recording.process().environment.iter();
     let (_, list) = variables.find(|(name, _)| name == LIST_VARIABLE)?;
-    let entry = [std::path::absolute(results).ok()?.as_os_str().as_bytes(), b"\0"].concat();
+    let entry = [results.as_os_str().as_bytes(), b"\0"].concat();
     File::options().append(true).open(list).ok()?.write_all(&entry).ok()
 }

@@ -25,6 +25,9 @@ const SMALL_SLOPE: f64 = 0.05;
 pub fn command(arguments: &[OsString]) -> Result<(), String> {
     let is_short = arguments.first().is_some_and(|word| word == "--short");
     let paths = Vec::from_iter(arguments.iter().skip(is_short.into()).map(PathBuf::from));
+    if paths.is_empty() {
+        return Err(format!("no experiment was made. {NEEDS_PROGRESS}"));
+    }
     let mut series = BTreeMap::<String, (Vec<ProcessResult>, Vec<String>)>::new();
     for file in files(&paths)? {
         let results =
