@@ -138,12 +138,19 @@ pub struct Thread {
     pub shows_its_end: bool,
     /// Whether it was waiting when its process ended.
     pub is_left_waiting: bool,
+    /// The position of the wait that was looked up last.
+    pub last_found: usize,
 }
 
 impl Thread {
     pub fn wait_ending_at(&mut self, time: u64) -> Option<&mut Wait> {
-        let place = self.waits.partition_point(|wait| wait.end < time);
-        self.waits.get_mut(place).filter(|wait| wait.end == time)
+        // The next message of a channel is mostly a few calls further on.
+        const NEARBY: usize = 16;
+        let nearby =
+            self.waits[self.last_found..].iter().take(NEARBY).position(|it| it.end == time);
+        let search = || self.waits.partition_point(|wait| wait.end < time);
+        self.last_found = nearby.map_or_else(search, |step| self.last_found + step);
+        self.waits.get_mut(self.last_found).filter(|wait| wait.end == time)
     }
 }
 

@@ -18,7 +18,7 @@ pub enum Role {
     Region,
     /// A construct of OpenMP that only holds the program's code.
     Construct,
-    /// The whole life of a thread.
+    /// The start or the end of a thread.
     Life,
     /// Any other call of a library. Its facts say whether it concerns a device.
     Library,
@@ -69,6 +69,7 @@ impl Role {
         let is = |category: Category| site.category == category.name();
         match site.kind {
             SiteKind::Region => Self::Region,
+            SiteKind::Wrapped if is(Category::KOKKOS) => Self::Region,
             SiteKind::Wrapped if is(Category::MPI) => Self::of_mpi(&site.name),
             SiteKind::Wrapped if is(Category::OMPT) => Self::of_openmp(&site.name),
             SiteKind::Wrapped if is(Category::PTHREAD) => Self::of_threads(&site.name),
@@ -107,7 +108,7 @@ impl Role {
     fn of_threads(name: &str) -> Self {
         let ends = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
         match name {
-            "thread" | "thread start" | "thread end" => Self::Life,
+            "thread start" | "thread end" => Self::Life,
             "pthread_barrier_wait" => Self::Barrier,
             "futex wait" => Self::Acquire(Kind::Futex),
             _ if ends(&["unlock", "signal", "broadcast", "post", "wake"]) => Self::Release,

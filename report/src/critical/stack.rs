@@ -37,7 +37,6 @@ impl Stack {
             Role::Code | Role::Region => Frame { owner: site, caller: site, role },
             // A sleep is what its function does, as it is in a run that records no sleeps.
             Role::Sleep if caller != NO_SITE => Frame { owner, caller, role },
-            Role::Life => Frame { owner, caller, role },
             _ => Frame { owner: site, caller, role },
         };
         self.outer.push(std::mem::replace(&mut self.top, frame));

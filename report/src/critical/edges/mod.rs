@@ -2,7 +2,7 @@
 
 mod children;
 pub mod devices;
-mod mpi;
+pub mod mpi;
 pub mod openmp;
 pub mod threads;
 

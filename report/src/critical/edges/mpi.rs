@@ -5,7 +5,7 @@ use crate::job::{Call, Job, Ledgers, Share};
 
 /// The standard lets a send or a collective return early, so a call that is still under way when
 /// another rank comes may not have waited for it. It has if it has lasted this long by then.
-const SHORTEST_HOLD_NS: u64 = 10_000;
+pub const SHORTEST_HOLD_NS: u64 = 10_000;
 
 struct Ranks<'a> {
     job: &'a Job<'a>,
@@ -54,6 +54,10 @@ pub fn link(job: &Job, graph: &mut Graph) {
             && let Some(wait) = ranks.wait_of(receiver, message.receive)
         {
             wait.after(sent, Kind::LateSender);
+        }
+        let (send, timebase) = (message.send, job.ranks[sender].timeline.timebase());
+        if completed.is_none() && timebase.duration_ns(send.end - send.start) < SHORTEST_HOLD_NS {
+            return;
         }
         // Many libraries move a message only while its receiver is in a call.
         let calls = [posted.unwrap_or(message.receive), message.receive];

@@ -64,7 +64,9 @@ impl<'a> Collector<'a> {
         let (waits, clues) = self.calls.finish();
         let Self { index, shows_its_end, is_left_waiting, timeline, .. } = self;
         let life = self.first.map(|first| (timeline.ns(first), timeline.ns(self.last.max(first))));
-        (Thread { index, waits, birth: None, life, shows_its_end, is_left_waiting }, clues)
+        let thread =
+            Thread { index, waits, life, shows_its_end, is_left_waiting, ..Thread::default() };
+        (thread, clues)
     }
 
     #[inline(always)]

@@ -12,13 +12,14 @@ use rocprof_sys_recording::devices::Dropped;
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::records::SiteKind;
 use rocprof_sys_recording::{Recording, live};
-use rustc_hash::FxHashMap;
+use rocprof_sys_settings::Category;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::clues::Clues;
 use self::collector::Collector;
 use super::edges;
 use super::family::Party;
-use super::graph::{Graph, NO_SITE, Process, Thread};
+use super::graph::{ChildCall, Graph, NO_SITE, Process, Thread};
 use super::names::Names;
 use super::roles::Roles;
 use super::sampled;
@@ -28,7 +29,7 @@ use crate::job::Job;
 use crate::labels::Labels;
 use crate::parallel;
 
-/// Bounds the memory: the calls that synchronise and the activities of devices, in all processes.
+/// Bounds the memory: the wrapped calls and the activities of devices, in all processes.
 pub const MOST_EVENTS: u64 = 20_000_000;
 pub const BYTES_WORTH_A_THREAD: u64 = 1 << 19;
 
@@ -96,7 +97,7 @@ impl Reader<'_> {
         for (thread, clues) in clues.iter_mut().enumerate() {
             process.calls_mpi |= clues.calls_mpi;
             let calls = clues.child_calls.drain(..);
-            process.child_calls.extend(calls.map(|it| super::graph::ChildCall { thread, ..it }));
+            process.child_calls.extend(calls.map(|it| ChildCall { thread, ..it }));
             for (bracket, wait) in process.mpi_brackets.iter_mut().zip(clues.mpi_brackets) {
                 *bracket = bracket.or(wait.map(|wait| (thread, wait)));
             }
@@ -106,7 +107,7 @@ impl Reader<'_> {
         let work = edges::devices::read(&recording, self.job, &party.timeline, &self.allowance);
 
         let of_waits = process.threads.iter().flat_map(|thread| &thread.waits);
-        let mut sites = rustc_hash::FxHashSet::from_iter(totals.keys().copied());
+        let mut sites = FxHashSet::from_iter(totals.keys().copied());
         sites.extend(of_waits.flat_map(|wait| [wait.call, wait.caller]));
         let launches = clues.iter().flat_map(|clues| &clues.launches);
         sites.extend(launches.flat_map(|it| [it.launch.call, it.launch.caller]));
@@ -118,7 +119,8 @@ impl Reader<'_> {
         for site in sites {
             let (id, name) = names.add(labels.of(site));
             let kind = recording.site(site).map_or(SiteKind::Function, |site| site.kind);
-            name.is_wrapped |= kind == SiteKind::Wrapped;
+            name.is_wrapped |=
+                kind == SiteKind::Wrapped && name.label.category != Category::KOKKOS.name();
             let ticks = totals.get(&site).copied().unwrap_or(0);
             name.total_ns[0] += party.timeline.timebase().duration_ns(ticks);
             process.has_functions |= kind == SiteKind::Function;

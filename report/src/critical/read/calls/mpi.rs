@@ -4,6 +4,7 @@ use rocprof_sys_recording::facts::Fact;
 use rocprof_sys_recording::probe::SiteId;
 
 use super::{Calls, Open, SHORTEST_UNKNOWN_NS};
+use crate::critical::edges::mpi::SHORTEST_HOLD_NS;
 use crate::critical::graph::{Kind, NO_SITE};
 use crate::critical::roles::Role;
 
@@ -11,8 +12,10 @@ use crate::critical::roles::Role;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Traffic {
     None,
-    /// A library may hold it up until they come.
-    Maybe,
+    /// A library may hold it up until the receiver comes.
+    Send,
+    /// It completes a send, a collective or a request of another kind.
+    Completion,
     Certain,
 }
 
@@ -20,7 +23,8 @@ impl Traffic {
     pub fn of(fact: Fact) -> Self {
         match fact {
             Fact::Receive { .. } | Fact::Collective { request: 0, .. } => Self::Certain,
-            Fact::Send { request: 0, .. } | Fact::Completed { .. } => Self::Maybe,
+            Fact::Send { request: 0, .. } => Self::Send,
+            Fact::Completed { .. } => Self::Completion,
             _ => Self::None,
         }
     }
@@ -79,6 +83,11 @@ impl Calls {
             self.end_lead();
             self.wait(call, end).explain();
             self.clues.mpi_brackets[usize::from(which)] = Some(self.last_wait());
+        } else if call.traffic == Traffic::Send && is_finished {
+            self.end_lead();
+            if end - call.start >= SHORTEST_HOLD_NS {
+                self.wait(call, end).explain();
+            }
         } else if call.traffic != Traffic::None || !is_finished {
             let lead = self.take_lead(call.start);
             let wait = self.add_wait(sites, lead.unwrap_or(call.start), end);
