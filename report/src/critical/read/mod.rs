@@ -68,7 +68,8 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read(&self, position: usize, party: &Party) -> Result<Process, Error> {
         let (mut recording, _) = live::open(&party.path)?;
-        let (mut threads, mut clues, totals) = self.replay(&recording, party);
+        let roles = Roles::new(&recording);
+        let (mut threads, mut clues, totals) = self.replay(&recording, &roles, party);
         let start = party.timeline.ns(recording.process().start);
         let samples = sampled::read(&recording, self.job);
         for series in &samples.series {
@@ -114,16 +115,19 @@ impl Reader<'_> {
         let sites = BTreeSet::from_iter(sites.into_iter().filter(|&site| site != NO_SITE));
         let labels = Labels::new(&mut recording, sites.clone());
         let sampled = sampled::totals(&recording, &samples);
+        let kind_of = |site| recording.site(site).map_or(SiteKind::Function, |site| site.kind);
+        process.has_functions = sites.iter().any(|&site| kind_of(site) == SiteKind::Function);
+        // The samples then divide the time of regions among functions, and it must not count twice.
+        let is_sampled = process.has_samples && !process.has_functions;
 
         let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
         for site in sites {
             let (id, name) = names.add(labels.of(site));
-            let kind = recording.site(site).map_or(SiteKind::Function, |site| site.kind);
-            name.is_wrapped |=
-                kind == SiteKind::Wrapped && name.label.category != Category::KOKKOS.name();
-            let ticks = totals.get(&site).copied().unwrap_or(0);
+            name.is_wrapped |= kind_of(site) == SiteKind::Wrapped
+                && name.label.category != Category::KOKKOS.name();
+            let ticks = totals.get(&site).filter(|_| !(is_sampled && roles.of(site).holds_code()));
+            let ticks = ticks.copied().unwrap_or(0);
             name.total_ns[0] += party.timeline.timebase().duration_ns(ticks);
-            process.has_functions |= kind == SiteKind::Function;
             process.names.insert(site, id);
         }
         for (label, ns) in samples.labels.all().iter().zip(sampled).filter(|(_, ns)| *ns > 0) {
@@ -139,15 +143,15 @@ impl Reader<'_> {
     fn replay(
         &self,
         recording: &Recording,
+        roles: &Roles,
         party: &Party,
     ) -> (Vec<Thread>, Vec<Clues>, FxHashMap<SiteId, u64>) {
-        let roles = Roles::new(recording);
         let indices = BTreeSet::from_iter(recording.threads().map(|it| it.index).chain([0]));
         let start = || (Sums::default(), Vec::new());
         let parts =
             parallel::fold(&Vec::from_iter(indices), self.workers, start, |part, _, &index| {
                 let mut collector =
-                    Collector::new(index, &roles, &party.timeline, &mut part.0, &self.allowance);
+                    Collector::new(index, roles, &party.timeline, &mut part.0, &self.allowance);
                 recording.replay(index, &mut collector);
                 part.1.push(collector.finish());
             });
