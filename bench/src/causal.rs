@@ -19,8 +19,8 @@ const PROGRAMS: [(&str, &str, u32); 6] = [
     ("An imbalance in OpenMP", "./app openmp", 75),
     (
         "The input of zstd",
-        "./zstd -q -T1 -6 -B512K --zstd=wlog=18 --no-asyncio -f -o /dev/null",
-        75,
+        "./zstd -q -T1 -3 -B512K --zstd=wlog=18 --no-asyncio -f -o /dev/null",
+        50,
     ),
 ];
 
@@ -72,11 +72,11 @@ impl Trial<'_> {
         scratch.write("theirs.coz", "");
         let (rounds, mut real) = (effort.pick(1, 3), 0.0);
         for _ in 0..rounds {
-            let changed = lasting(effort.pick(0.0, 1.2)).env("FASTER", percent.to_string());
+            let changed = lasting(effort.pick(0.0, 1.6)).env("FASTER", percent.to_string());
             real += changed.succeed().stderr.trim().parse::<f64>().expect("a number");
 
             let flags = format!("-m line -B MAIN;slow -S {line}$ -s 0,{percent} --");
-            lasting(effort.pick(1.0, 2.4)).under(binary("rocprof-sys-causal"), &flags).succeed();
+            lasting(effort.pick(1.0, 2.6)).under(binary("rocprof-sys-causal"), &flags).succeed();
 
             // Coz takes one fixed speed-up a run, and its experiments last half a second.
             for speedup in [0, percent] {
