@@ -1,4 +1,4 @@
-//! The correction for phases, after section 2 of the paper on Coz (Curtsinger and Berger, 2015).
+//! The correction for phases, as Coz proposes it.
 //!
 //! A target is chosen only while it runs, so its experiments tell what it gains in that phase. The
 //! phase lasts as long as all its samples take at the pace that its baselines show. Over the whole
