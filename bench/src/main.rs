@@ -5,6 +5,7 @@
 mod call_loop;
 mod calls;
 mod causal;
+mod critical;
 mod defaults;
 mod dormant;
 mod export;
@@ -31,7 +32,7 @@ struct Section {
     run: fn(Effort),
 }
 
-const SECTIONS: [Section; 14] = [
+const SECTIONS: [Section; 15] = [
     Section { name: "calls", about: "Every call traced and profiled", run: calls::run },
     Section { name: "export", about: "Export to Perfetto and rocpd", run: export::run },
     Section { name: "start", about: "Start and exit of an empty program", run: start::run },
@@ -58,6 +59,7 @@ const SECTIONS: [Section; 14] = [
     Section { name: "gpu", about: "Dispatches from the double of rocprofiler-sdk", run: gpu::run },
     Section { name: "merge", about: "Merging the recordings of a job", run: merge::run },
     Section { name: "causal", about: "Causal predictions and real changes", run: causal::run },
+    Section { name: "critical", about: "The critical path", run: critical::run },
 ];
 
 fn main() -> ExitCode {

@@ -13,7 +13,7 @@ const OPEN_FILES: u32 = 32;
 const STEP_NS: u64 = 1_000_000;
 const KERNELS: u64 = 10;
 /// The enters and leaves of a step: itself, its kernels, two sends, two receives and a reduction.
-const EVENTS_IN_A_STEP: u64 = 2 * (KERNELS + 6);
+pub const EVENTS_IN_A_STEP: u64 = 2 * (KERNELS + 6);
 
 pub fn run(effort: Effort) {
     let (ranks, steps) = effort.pick((64, 10), (1024, 200));
@@ -69,7 +69,7 @@ pub fn run(effort: Effort) {
 }
 
 /// A halo exchange round a ring, on hosts whose clocks and calendars all differ.
-fn generate(ranks: u32, steps: u64) -> Scratch {
+pub fn generate(ranks: u32, steps: u64) -> Scratch {
     let scratch = Scratch::new();
     for number in 0..ranks {
         let (mut rank, host) = (SyntheticRank::new(number, ranks), number / RANKS_ON_A_HOST);
