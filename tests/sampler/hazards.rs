@@ -42,6 +42,8 @@ fn the_programs_own_sigurg_waits_while_it_is_blocked_and_sampling_goes_on() {
             samples.assert_whole(&format!("main > {function}"));
         }
     }
+    let with_waits = app(&scratch, 1000).env("ROCPROFSYS_CRITICAL_TRACE", "on").run();
+    with_waits.assert_same_behaviour(&scratch.command("./app").succeed());
 }
 
 #[test]
@@ -57,11 +59,13 @@ fn masks_that_hold_sigurg_are_kept_and_stop_no_samples() {
 fn a_new_program_inherits_that_sigurg_is_blocked_ignored_or_pending() {
     let scratch = built("inheriting");
     // A static program shows the kernel's state, and a sampled one must show the same.
-    for flags in ["-static", ""] {
+    // The hooks of the critical path take some of the same functions, and go on to the sampler's.
+    for (flags, waits) in [("-static", "off"), ("", "off"), ("-static", "on")] {
         scratch.compile(&format!("gcc -DHEIR {flags}"), "sampler/inheriting.c", "heir");
         let original = scratch.command("./app").succeed();
         assert!(original.stdout.ends_with("exec: blocked 1 0, ignored 1, pending 1 0\n"));
-        app(&scratch, 300).env("ROCPROFSYS_PROFILE", "off").run().assert_same_behaviour(&original);
+        let settings = [("ROCPROFSYS_PROFILE", "off"), ("ROCPROFSYS_CRITICAL_TRACE", waits)];
+        app(&scratch, 300).envs(settings).run().assert_same_behaviour(&original);
         scratch.remove_outputs();
     }
 }
