@@ -68,11 +68,14 @@ fn lammps(effort: Effort) {
 
 fn analysis(effort: Effort) {
     let (ranks, steps) = effort.pick((4, 10), (16, 1000));
-    let [small, large] = [steps, 10 * steps].map(|steps| crate::merge::generate(ranks, steps));
+    // Each of the two commands would also do the work of the other.
+    let settings = [("CRITICAL_TRACE", "on"), ("TRACE", "off")];
+    let [small, large] =
+        [steps, 10 * steps].map(|steps| crate::merge::generate(ranks, steps, &settings));
     let analyse = |scratch: &Scratch| seconds(scratch.ours("critical-trace").arg("out"));
     let export = || {
-        let command = large.ours("report").words("--job-only --budget 0 -o exported out");
-        let seconds = seconds(command);
+        let command = large.ours("report").words("--set TRACE=on --set CRITICAL_TRACE=off");
+        let seconds = seconds(command.words("--job-only --budget 0 -o exported out"));
         std::fs::remove_file(large.path("exported/merged.proto")).expect("the merged trace");
         seconds
     };

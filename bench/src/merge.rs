@@ -18,7 +18,7 @@ pub const EVENTS_IN_A_STEP: u64 = 2 * (KERNELS + 6);
 pub fn run(effort: Effort) {
     let (ranks, steps) = effort.pick((64, 10), (1024, 200));
     let jobs = [(ranks, steps), (ranks, 4 * steps), (ranks / 4, 4 * steps)];
-    let scratches = jobs.map(|(ranks, steps)| generate(ranks, steps));
+    let scratches = jobs.map(|(ranks, steps)| generate(ranks, steps, &[]));
     let memory = Cell::new(0);
     let merge = |scratch: &Scratch| {
         let command = scratch.ours("report").words("--job-only --budget 0 out");
@@ -69,11 +69,12 @@ pub fn run(effort: Effort) {
 }
 
 /// A halo exchange round a ring, on hosts whose clocks and calendars all differ.
-pub fn generate(ranks: u32, steps: u64) -> Scratch {
+pub fn generate(ranks: u32, steps: u64, settings: &[(&str, &str)]) -> Scratch {
     let scratch = Scratch::new();
     for number in 0..ranks {
         let (mut rank, host) = (SyntheticRank::new(number, ranks), number / RANKS_ON_A_HOST);
         rank.host(&format!("node{host}"), u64::from(host) << 34, f64::from(host * 37 % 100) - 50.0);
+        settings.iter().for_each(|(name, value)| _ = rank.set(name, value));
         rank.calendar_error_ns = i64::from(host * 61 % 100) * 100_000;
         let neighbours = [(number + 1) % ranks, (number + ranks - 1) % ranks];
         let [right, left] =

@@ -12,7 +12,7 @@ use super::forward::{self, Wrapper, wrappers};
 use crate::hooks::{self, got::Hook};
 use crate::process::Process;
 use crate::sampling::births::{self, Routine};
-use crate::{clock, names, own_stack, shelter, threads, wrapped};
+use crate::{clock, names, own_stack, session, shelter, threads, wrapped};
 
 wrappers! { THREADS in PTHREAD:
     pthread_create(thread, attributes, routine, argument) => create_posix,
@@ -48,12 +48,12 @@ wrappers! { pub(super) CONDITIONS in PTHREAD:
     pthread_cond_wait(condition, mutex) => wait,
     pthread_cond_timedwait(condition, mutex, time) => wait,
     pthread_cond_clockwait(condition, mutex, clock, time) => wait,
-    pthread_cond_signal(condition) => act,
-    pthread_cond_broadcast(condition) => act,
+    pthread_cond_signal(condition) => notify,
+    pthread_cond_broadcast(condition) => notify,
     cnd_wait(condition, mutex) => wait,
     cnd_timedwait(condition, mutex, time) => wait,
-    cnd_signal(condition) => act,
-    cnd_broadcast(condition) => act,
+    cnd_signal(condition) => notify,
+    cnd_broadcast(condition) => notify,
 }
 
 wrappers! { READ_WRITE_LOCKS in PTHREAD:
@@ -126,10 +126,26 @@ unsafe fn act<const COUNT: usize>(wrapper: &Wrapper, arguments: [usize; COUNT]) 
 unsafe fn wait<const COUNT: usize>(wrapper: &Wrapper, arguments: [usize; COUNT]) -> usize {
     // SAFETY: as the caller promises.
     let original = || unsafe { wrapper.forward(arguments) };
-    let Some(call) = wrapper.function.enter() else { return original() };
+    let Some(call) = enter_condition(wrapper) else { return original() };
     note_object(arguments[0]);
     note_object(arguments[1]);
     end(call, original())
+}
+
+#[inline(always)]
+unsafe fn notify(wrapper: &Wrapper, [condition]: [usize; 1]) -> usize {
+    // SAFETY: as the caller promises.
+    let original = || unsafe { wrapper.forward([condition]) };
+    let Some(call) = enter_condition(wrapper) else { return original() };
+    note_object(condition);
+    end(call, original())
+}
+
+/// The critical path has no use for those inside a call of MPI.
+#[inline(always)]
+fn enter_condition(wrapper: &Wrapper) -> Option<wrapped::Call> {
+    let is_asked_for = || session::current().is_some_and(|it| it.settings.trace_thread_locks);
+    (!super::waits::is_inside_mpi() || is_asked_for()).then(|| wrapper.function.enter())?
 }
 
 /// Programs call this in a loop, and it is on by default. So only the try that ends the loop counts.

@@ -63,7 +63,7 @@ fn mark(function: &Function) {
 
 /// A call of MPI that lies lower on the stack was left by an exception or a `longjmp`.
 #[inline(always)]
-fn is_inside_mpi() -> bool {
+pub(super) fn is_inside_mpi() -> bool {
     let here = 0u8;
     local::current().mpi_frame.get() > (&raw const here).addr()
 }
