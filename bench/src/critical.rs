@@ -55,7 +55,7 @@ fn lammps(effort: Effort) {
         let command = workload.command(&scratch, file, effort.pick(1, 150));
         seconds(command.env("ROCPROFSYS_CRITICAL_TRACE", "on"))
     };
-    let [plain, ours] = effort.best_of(5, [&|| time(&workload.original()), &|| time(&rewritten)]);
+    let [plain, ours] = effort.best_of(3, [&|| time(&workload.original()), &|| time(&rewritten)]);
     assert!(scratch.read(scratch.find_one(PATH_FILE)).contains("PairLJCut"));
     table::judged(
         "LAMMPS on 2 ranks, with its library, the dependencies and the analysis: time, to the original",
@@ -68,13 +68,13 @@ fn lammps(effort: Effort) {
 
 fn analysis(effort: Effort) {
     let (ranks, steps) = effort.pick((4, 10), (16, 1000));
-    // Each of the two commands would also do the work of the other.
-    let settings = [("CRITICAL_TRACE", "on"), ("TRACE", "off")];
+    // Else the command of the analysis would write the trace too.
+    let settings = [("TRACE", "off")];
     let [small, large] =
         [steps, 10 * steps].map(|steps| crate::merge::generate(ranks, steps, &settings));
     let analyse = |scratch: &Scratch| seconds(scratch.ours("critical-trace").arg("out"));
     let export = || {
-        let command = large.ours("report").words("--set TRACE=on --set CRITICAL_TRACE=off");
+        let command = large.ours("report").words("--set TRACE=on");
         let seconds = seconds(command.words("--job-only --budget 0 -o exported out"));
         std::fs::remove_file(large.path("exported/merged.proto")).expect("the merged trace");
         seconds
