@@ -76,11 +76,13 @@ pub fn is_head(path: &Path, recording: &Recording) -> bool {
         })
     };
     let is_of_a_rank = names.id().is_some_and(|id| id.contains('-'));
-    let has_gone_on = recording.end().is_some_and(|end| end.cause == EndCause::Exec) && {
-        let others = neighbours(path).into_iter().filter_map(|path| Party::open(path, None));
-        others.into_iter().any(|it| it.process.pid == own.pid && it.start() > start)
-    };
-    !(is_of_a_rank || has_gone_on || is_parent(Some(own.parent_pid.to_string())) || is_parent(None))
+    if is_of_a_rank || is_parent(Some(own.parent_pid.to_string())) || is_parent(None) {
+        return false;
+    }
+    recording.end().is_none_or(|end| end.cause != EndCause::Exec) || {
+        let mut others = neighbours(path).into_iter().filter_map(|path| Party::open(path, None));
+        !others.any(|it| it.process.pid == own.pid && it.start() > start)
+    }
 }
 
 pub fn of(job: &Job) -> Vec<Party> {

@@ -136,6 +136,8 @@ pub struct Thread {
     pub life: Option<(u64, u64)>,
     /// Whether it ends with its last event.
     pub shows_its_end: bool,
+    /// Of the main thread: whether it has left the process to the others, by `pthread_exit`.
+    pub has_exited: bool,
     /// Whether it was waiting when its process ended.
     pub is_left_waiting: bool,
     /// The position of the wait that was looked up last.

@@ -39,6 +39,8 @@ pub enum Role {
     System,
     Mpi,
     MpiProbe,
+    /// It waits for other ranks, and nothing records for which of their calls.
+    MpiUnmatched,
     /// 0 for `MPI_Init`, and 1 for `MPI_Finalize`.
     MpiBracket(u8),
     Parallel,
@@ -84,6 +86,7 @@ impl Role {
             "MPI_Init" | "MPI_Init_thread" => Self::MpiBracket(0),
             "MPI_Finalize" => Self::MpiBracket(1),
             "MPI_Probe" | "MPI_Mprobe" | "MPI_Iprobe" | "MPI_Improbe" => Self::MpiProbe,
+            _ if needs_other_ranks(name.trim_start_matches("MPI_")) => Self::MpiUnmatched,
             _ => Self::Mpi,
         }
     }
@@ -132,6 +135,17 @@ impl Role {
             _ => Self::Input,
         }
     }
+}
+
+/// Whether a function of MPI makes a communicator or a window, synchronises a window, or is a
+/// collective one of files.
+fn needs_other_ranks(name: &str) -> bool {
+    const BEGINNINGS: &str = "Comm_dup Comm_split Comm_create Comm_accept Comm_connect Comm_spawn \
+        Comm_join Comm_disconnect Cart_ Graph_ Dist_graph_ Intercomm_ Win_create Win_allocate Win_free \
+        Win_fence Win_start Win_complete Win_wait Win_lock File_open File_close File_sync File_set_view";
+    let is_collective = ["_all", "_ordered", "_end"].iter().any(|end| name.ends_with(end));
+    BEGINNINGS.split(' ').any(|beginning| name.starts_with(beginning))
+        || is_collective && (name.starts_with("File_read") || name.starts_with("File_write"))
 }
 
 #[derive(Default)]

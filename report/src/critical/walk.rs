@@ -30,7 +30,7 @@ pub fn end_of(graph: &Graph, position: usize) -> Moment {
     let threads = &graph[position].threads;
     let running = (0..threads.len()).filter(|&it| !threads[it].is_left_waiting);
     let last = || running.max_by_key(|&it| threads[it].life.map(|(_, last)| last));
-    let thread = threads[0].is_left_waiting.then(last).flatten();
+    let thread = (threads[0].is_left_waiting || threads[0].has_exited).then(last).flatten();
     Place::thread(position, thread.unwrap_or(0)).at(graph[position].end)
 }
 

@@ -13,6 +13,7 @@ use rustix::mm::{MprotectFlags, mprotect};
 use super::dynamic::{Definition, Dynamic};
 use crate::image::Image;
 use crate::mapping::PAGE;
+use crate::wrappers::waits;
 
 const R_X86_64_64: u32 = 1;
 const R_X86_64_GLOB_DAT: u32 = 6;
@@ -87,7 +88,9 @@ pub(crate) fn patch(new: &[Image], images: &[Image], hooks: &[&Hook]) {
             let symbol = dynamic.symbol(index);
             dynamic.start_of_import(symbol).filter(|&pair| pairs & pair_bit(pair) != 0)?;
             let named = || hooks.iter().filter(|hook| dynamic.is_named(symbol, hook.name));
-            let hook = named().next()?;
+            // A function that was linked to libc's has its version.
+            let is_libcs = || dynamic.needed_version(index).is_some();
+            let hook = named().find(|hook| !waits::has_an_everyday_name(hook) || is_libcs())?;
             let original = scope.find(hook.name).filter(|it| it.is_function)?;
             let slot = image.base.wrapping_add(relocation.r_offset as usize);
             (slot.is_multiple_of(8) && image.is_writable(slot)).then_some(())?;

@@ -124,3 +124,16 @@ fn a_rank_without_a_recording_leaves_unknown_waits() {
     ]);
     assert!(found.text.contains("these have no recording here: 2."), "{}", found.text);
 }
+
+#[test]
+fn calls_that_are_not_matched_between_ranks_are_unknown_waits_and_local_ones_are_work() {
+    let mut job = recorded(2);
+    let rank = job.ranks[0].till(100, "MPI_Comm_split", &[]).till(300, "MPI_Win_fence", &[]);
+    rank.till(600, "MPI_File_write_all", &[]).till(1000, "MPI_Pack", &[]);
+    find(&job).assert_path(&[
+        ("[unknown wait in MPI_Comm_split]", 100),
+        ("[unknown wait in MPI_Win_fence]", 200),
+        ("[unknown wait in MPI_File_write_all]", 300),
+        ("MPI_Pack", 400),
+    ]);
+}

@@ -130,6 +130,41 @@ fn a_child_is_on_the_path_while_its_parent_waits_and_one_that_outlives_it_is_not
 }
 
 #[test]
+fn a_child_of_vfork_does_not_come_from_an_earlier_call_of_system() {
+    let (mut job, mut child) = (recorded(1), SyntheticRank::new(0, 1));
+    (child.process.pid, child.process.parent_pid, child.start_ns) = (77, 4000, 500 * US);
+    child.set("CRITICAL_TRACE", "true").on(0, 500).till(800, "in_child", &[]);
+    job.ranks.push(child);
+    job.ranks.iter_mut().for_each(|it| (it.process.rank, it.process.rank_count) = (None, None));
+    let app = job.ranks[0].till(10, "system", &[]).till(500, "between", &[]);
+    app.till(820, "waitpid", &[Fact::Child { pid: 77 }]);
+    find(&job).assert_path(&[("system", 10), ("between", 490), ("in_child", 300), ("waitpid", 20)]);
+}
+
+#[test]
+fn a_barrier_that_another_process_has_ended_is_an_unknown_wait() {
+    let mut job = recorded(1);
+    job.ranks[0].till(400, "pthread_barrier_wait", &[object(1)]);
+    find(&job).assert_path(&[("[unknown wait in pthread_barrier_wait]", 400)]);
+}
+
+#[test]
+fn the_code_of_a_timeout_in_c11_is_that_of_an_interruption_elsewhere() {
+    let (mut job, failed) = (recorded(1), Fact::Failed { code: 4 });
+    let app = job.ranks[0].till(100, "cnd_timedwait", &[object(1), object(2), failed]);
+    app.till(300, "sem_wait", &[object(3), failed]);
+    let expected = [("[timed out in cnd_timedwait]", 100), ("[unknown wait in sem_wait]", 200)];
+    find(&job).assert_path(&expected);
+}
+
+#[test]
+fn the_last_thread_ends_a_process_whose_main_thread_has_exited() {
+    let mut job = recorded(1);
+    job.ranks[0].on(0, 0).create(1).till(1, "thread end", &[]).on(1, 1).till(900, "work", &[]);
+    find(&job).assert_path(&[("pthread_create", 1), ("work", 899)]);
+}
+
+#[test]
 fn a_path_of_many_stretches_is_outlined_and_its_times_stay_exact() {
     const TURNS: u64 = 40_000;
     let mut job = recorded(1);

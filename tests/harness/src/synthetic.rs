@@ -22,17 +22,19 @@ const OUTERMOST_FRAME: u32 = 9_000_000;
 const LATENCY_NS: u64 = 2_000;
 
 /// How the names of wrapped functions begin, and their categories.
-const LIBRARIES: [(&str, &str); 12] = [
+const LIBRARIES: [(&str, &str); 14] = [
     ("MPI_", "mpi"),
     ("hip", "rocm_hip_api"),
     ("nccl", "rocm_rccl_api"),
     ("omp ", "ompt"),
     ("pthread_", "pthread"),
     ("sem_", "pthread"),
+    ("cnd_", "pthread"),
     ("futex ", "pthread"),
     ("thread ", "pthread"),
     ("fork", "system"),
     ("waitpid", "system"),
+    ("system", "system"),
     ("usleep", "system"),
     ("epoll_", "system"),
 ];

@@ -46,7 +46,8 @@ pub fn link(parties: &[Party], graph: &mut Graph) {
     }
 }
 
-/// A child comes from the last call before its start that names it, or else that names none.
+/// A child comes from the last call before its start that names it, or else that names none. One that
+/// only a wait names is not that of a `system` or `popen`, which wait for their own.
 fn link_births(parties: &[Party], graph: &mut Graph, parent: usize, children: &[usize]) {
     let mut calls = FxHashMap::<_, Vec<_>>::default();
     for call in &graph[parent].child_calls {
@@ -55,11 +56,10 @@ fn link_births(parties: &[Party], graph: &mut Graph, parent: usize, children: &[
     calls.values_mut().for_each(|calls| calls.sort_unstable());
     for &child in children {
         let start = graph[child].start;
-        let last = |pid: Option<u32>| {
-            let calls = calls.get(&pid)?;
+        let own = calls.get(&Some(parties[child].process.pid)).or_else(|| calls.get(&None));
+        let call = own.and_then(|calls| {
             calls[..calls.partition_point(|((began, _), _)| *began <= start)].last()
-        };
-        let call = last(Some(parties[child].process.pid)).or_else(|| last(None));
+        });
         graph[child].threads[0].birth =
             call.map(|&((_, end), thread)| Place::thread(parent, thread).at(end.min(start)));
     }

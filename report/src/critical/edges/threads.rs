@@ -124,7 +124,8 @@ fn link_barriers(
         };
         let count = 1 + rest[1..].iter().take_while(is_in_round).count();
         let round = rest.split_off(..count).unwrap_or_default();
-        let (_, time, _, last, _) = round[count - 1];
+        // A thread that is alone has waited for another process, or for one whose events are missing.
+        let [_, .., (_, time, _, last, _)] = *round else { continue };
         for &(.., waiter, id) in round {
             let cause = Place::thread(position, last).at(time);
             process.threads[waiter].waits[id].after(cause, Kind::Barrier);

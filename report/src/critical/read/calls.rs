@@ -15,6 +15,8 @@ use crate::critical::stack::Frame;
 /// A call that ends sooner, and for which no cause is found, has not waited.
 pub const SHORTEST_UNKNOWN_NS: u64 = 50_000;
 const ETIMEDOUT: i32 = 110;
+/// That of C11. It is also `EINTR`, which no lock or condition gives.
+const THRD_TIMEDOUT: i32 = 4;
 
 /// A wrapped call that has not ended.
 struct Open {
@@ -106,7 +108,7 @@ impl Calls {
             (Role::Create, Some(handle)) => {
                 self.clues.creations.push(Creation { handle, start: call.start, end });
             }
-            (Role::Mpi | Role::MpiProbe | Role::MpiBracket(_), _) => {
+            (Role::Mpi | Role::MpiProbe | Role::MpiUnmatched | Role::MpiBracket(_), _) => {
                 self.leave_mpi(&call, end, is_finished);
             }
             (Role::Release, Some(object)) => self.release(object, call.start, call.start),
@@ -175,7 +177,8 @@ impl Calls {
             return;
         }
         let wait = self.wait(call, end);
-        if call.failure == Some(ETIMEDOUT) {
+        let may_be_of_c11 = matches!(call.role, Role::Condition | Role::Acquire(Kind::Lock));
+        if call.failure == Some(ETIMEDOUT) || may_be_of_c11 && call.failure == Some(THRD_TIMEDOUT) {
             wait.kind = Some(Kind::Timeout);
         }
         let Some(object) = call.objects[0].filter(|_| is_finished && call.failure.is_none()) else {

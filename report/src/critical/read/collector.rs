@@ -28,6 +28,7 @@ pub struct Collector<'a> {
     /// The last event that the end of the process did not make.
     last: u64,
     shows_its_end: bool,
+    has_exited: bool,
     is_left_waiting: bool,
     uncounted: u64,
     is_full: bool,
@@ -53,6 +54,7 @@ impl<'a> Collector<'a> {
             now: 0,
             last: 0,
             shows_its_end: false,
+            has_exited: false,
             is_left_waiting: false,
             uncounted: 0,
             is_full: false,
@@ -62,10 +64,17 @@ impl<'a> Collector<'a> {
     pub fn finish(self) -> (Thread, Clues) {
         self.allowance.take(self.uncounted);
         let (waits, clues) = self.calls.finish();
-        let Self { index, shows_its_end, is_left_waiting, timeline, .. } = self;
+        let Self { index, shows_its_end, has_exited, is_left_waiting, timeline, .. } = self;
         let life = self.first.map(|first| (timeline.ns(first), timeline.ns(self.last.max(first))));
-        let thread =
-            Thread { index, waits, life, shows_its_end, is_left_waiting, ..Thread::default() };
+        let thread = Thread {
+            index,
+            waits,
+            life,
+            shows_its_end,
+            has_exited,
+            is_left_waiting,
+            ..Thread::default()
+        };
         (thread, clues)
     }
 
@@ -114,7 +123,9 @@ impl Observer for Collector<'_> {
             self.last = time;
         }
         self.shows_its_end = is_finished && matches!(role, Role::Code | Role::Life);
-        if !is_plain(role) && !self.is_full {
+        if role == Role::Life {
+            self.has_exited = is_finished;
+        } else if !is_plain(role) && !self.is_full {
             self.is_left_waiting = !is_finished && !role.holds_code();
             self.calls.leave(self.timeline.ns(time), is_finished);
         }

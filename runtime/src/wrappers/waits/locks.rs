@@ -4,6 +4,7 @@
 //! it shows from other processes too. A wrong reading costs an edge or an event, and nothing else.
 
 use std::ffi::c_int;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::super::forward::{Wrapper, wrappers};
 use super::super::pthread::{end, note_object};
@@ -24,7 +25,7 @@ wrappers! { pub(super) CONTENDED in PTHREAD:
     pthread_rwlock_timedwrlock(lock, time) => take_other,
     pthread_rwlock_clockwrlock(lock, clock, time) => take_other,
     pthread_rwlock_unlock(lock) => |it, lock| release(it, lock, read_write_lock_has_waiters),
-    pthread_spin_lock(lock) => take_other,
+    pthread_spin_lock(lock) => take_spin_lock,
     pthread_spin_unlock(lock) => |it, lock| release(it, lock, spin_lock_has_waiters),
 }
 
@@ -61,7 +62,15 @@ unsafe fn read_write_lock_has_waiters(lock: usize) -> bool {
 #[inline(always)]
 unsafe fn spin_lock_has_waiters(lock: usize) -> bool {
     // SAFETY: as the caller promises.
-    unsafe { word(lock, 0) < 0 }
+    unsafe { word(lock, 0) < 0 || spinners(lock).load(Relaxed) > 0 }
+}
+
+/// How many threads wait for a spin lock, or for one that shares its count. The lock itself forgets
+/// them at each release.
+#[inline(always)]
+fn spinners(lock: usize) -> &'static AtomicU32 {
+    static COUNTS: [AtomicU32; 61] = [const { AtomicU32::new(0) }; _];
+    &COUNTS[lock % COUNTS.len()]
 }
 
 /// # Safety
@@ -77,6 +86,17 @@ unsafe fn take_other<const COUNT: usize>(wrapper: &Wrapper, arguments: [usize; C
     let has_waited = |start| clock::now().saturating_sub(start) >= SHORTEST_WAIT_TICKS;
     // SAFETY: as the caller promises.
     unsafe { take(wrapper, arguments, has_waited) }
+}
+
+#[inline(always)]
+unsafe fn take_spin_lock(wrapper: &Wrapper, [lock]: [usize; 1]) -> usize {
+    // SAFETY: as the caller promises.
+    let count = (unsafe { word(lock, 0) } <= 0).then(|| spinners(lock));
+    count.map(|count| count.fetch_add(1, Relaxed));
+    // SAFETY: as above.
+    let result = unsafe { take_other(wrapper, [lock]) };
+    count.map(|count| count.fetch_sub(1, Relaxed));
+    result
 }
 
 #[inline(always)]

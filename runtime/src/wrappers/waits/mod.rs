@@ -39,7 +39,15 @@ pub(crate) fn hooks(settings: &Settings) -> impl Iterator<Item = &'static [Hook]
 
 /// Whether an OpenMP run-time would use the hook for the waits that it reports itself.
 pub(crate) fn is_of_blocking(hook: &Hook) -> bool {
-    let lists = [locks::CONTENDED, futex::SEMAPHORES, futex::HOOKS, system::HOOKS];
+    is_among(&[locks::CONTENDED, futex::SEMAPHORES, futex::HOOKS, system::HOOKS], hook)
+}
+
+/// Whether a library may have a function of that name with other arguments, as with `select` or `wait`.
+pub(crate) fn has_an_everyday_name(hook: &Hook) -> bool {
+    is_among(&[processes::HOOKS, system::HOOKS], hook)
+}
+
+fn is_among(lists: &[&[Hook]], hook: &Hook) -> bool {
     lists.iter().any(|list| list.as_ptr_range().contains(&std::ptr::from_ref(hook)))
 }
 

@@ -94,6 +94,9 @@ impl Calls {
             wait.has_polled = lead.is_some();
             let is_in_doubt = call.traffic == Traffic::Certain || !is_finished;
             wait.kind = is_in_doubt.then_some(Kind::Unknown);
+        } else if call.role == Role::MpiUnmatched {
+            self.end_lead();
+            self.wait(call, end);
         }
     }
 }
