@@ -1,4 +1,6 @@
 // Has no progress point. Each of its two functions takes 40 ms of CPU time, on any machine.
+// With an argument, a signal ends it between them.
+#include <signal.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -11,8 +13,9 @@ __attribute__((noipa)) void first(void) { burn(); }
 
 __attribute__((noipa)) void second(void) { burn(); }
 
-int main(void) {
+int main(int count, char **arguments) {
     first();
+    if (count > 1) raise(SIGTERM);
     second();
     puts("done");
     return 0;

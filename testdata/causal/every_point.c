@@ -17,6 +17,7 @@ __attribute__((noipa)) int caller(void) { return callee(), 1; }
 
 int main(int count, char **arguments) {
     int has_child = count > 1 && !strcmp(arguments[1], "fork") && fork() > 0;
+    if (count > 1 && !strcmp(arguments[1], "late")) usleep(400000);
     call("rocprofsys_push_region", "always");
     /* As Kokkos would. */
     void (*begin_kernel)(const char *, int, long *) = dlsym(RTLD_DEFAULT, "kokkosp_begin_parallel_for");

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use rocprof_sys_harness::{Command, Finished, Running, Scratch, binary};
 use rocprof_sys_recording::Recording;
-use rocprof_sys_recording::causal::{Experiment, PointKind, Progress, Target};
+use rocprof_sys_recording::causal::{CausalTotals, Experiment, PointKind, Progress, Target};
 
 pub fn built(compiler: &str, source: &str) -> Scratch {
     let scratch = Scratch::new();
@@ -143,6 +143,17 @@ fn experiments_keep_to_their_window_and_survive_a_kill() {
     std::thread::sleep(Duration::from_millis(600));
     stop(&scratch, running);
     assert_eq!(experiments(&scratch), [[]]);
+}
+
+#[test]
+fn the_time_before_the_first_point_has_no_samples_and_is_no_part_of_the_totals() {
+    let scratch = built("gcc", "every_point.c");
+    let launch = std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap();
+    stop(&scratch, awaited(&scratch, preloaded(scratch.command("./app").arg("late"), ""), 1, 1));
+    let most = std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap() - launch;
+    let recording = Recording::open(&scratch.find_one(r"recording.*\.rocprofsys")).unwrap();
+    let totals = recording.records::<CausalTotals>().last().unwrap();
+    assert!(Duration::from_nanos(totals.elapsed_ns) < most - Duration::from_millis(400));
 }
 
 #[test]

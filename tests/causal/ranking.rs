@@ -156,3 +156,21 @@ fn too_few_data_are_called_so_with_a_remedy() {
         assert!(!lines.iter().any(|line| line.contains(" gain ")), "{lines:#?}");
     }
 }
+
+#[test]
+fn a_target_that_was_sped_up_under_two_scopes_is_named() {
+    let runs = [("", ["f", "g"]), ("f|h", ["f", "h"])].into_iter().zip(0..);
+    let runs = Vec::from_iter(runs.map(|((scope, targets), hour)| {
+        let mut run = Generated::new(hour);
+        if !scope.is_empty() {
+            run.process.set("CAUSAL_FUNCTION_SCOPE", scope);
+        }
+        targets.into_iter().for_each(|target| _ = run.add(target, 50, 900));
+        run
+    }));
+    let (_, lines) = ranked(&runs, &[]);
+    assert!(
+        lines[2].contains("different scopes are ranked together for f, although"),
+        "{lines:#?}"
+    );
+}

@@ -80,3 +80,20 @@ fn a_run_in_which_no_experiment_can_begin_is_the_last() {
         assert_eq!(run.stderr.matches(expected).count(), 1, "{run}");
     }
 }
+
+#[test]
+fn a_run_that_a_signal_cuts_short_is_no_whole_run() {
+    let scratch = built("gcc", "burner.c");
+    let run = scratch.ours("causal").words("-e -s 50 -F first -- ./app stops").run();
+    assert_eq!(run.status, Status::Exited(128 + libc::SIGTERM), "{run}");
+    assert!(run.stderr.contains("The run was cut short"), "{run}");
+    assert_eq!(runs(&scratch, "experiments"), [""]);
+}
+
+#[test]
+fn a_setting_that_needs_calls_says_that_there_are_none() {
+    let scratch = built("gcc", "burner.c");
+    let command = scratch.ours("causal").env("ROCPROFSYS_CRITICAL_TRACE", "on");
+    let run = command.words("-e -s 0 -F first -- ./app").succeed();
+    assert!(run.stderr.contains("ROCPROFSYS_CRITICAL_TRACE needs a run of its own"), "{run}");
+}

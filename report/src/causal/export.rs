@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use rocprof_sys_recording::causal::Experiment;
 use rocprof_sys_recording::records::Clock;
 
 use super::{ranking, record, store};
@@ -23,13 +24,16 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     if !run.settings.use_causal {
         return Ok(());
     }
-    let Some(record) = record::of(&run.recording) else {
+    let Some(record) = record::of(&run.recording, &run.settings) else {
         // It may be only a script's helper, which the launcher can tell.
         if !run.is_at_exit || tell_launcher(run, Path::new("")).is_none() {
             outputs.notes.push(format!("No experiment was made. {}", ranking::NEEDS_PROGRESS));
         }
         return Ok(());
     };
+    if run.recording.records::<Experiment>().any(|it| record::is_cut_short(&it, &run.recording)) {
+        outputs.notes.push("The run was cut short, so its time is left out of the results.".into());
+    }
     let count = record["experiments"].as_array().map_or(0, Vec::len);
     let folder = series_folder(run).join(FOLDER);
     let lock = store::lock(&folder)?;

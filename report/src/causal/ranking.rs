@@ -106,6 +106,7 @@ pub fn lines(runs: &[ProcessResult], source: Option<&str>) -> Vec<String> {
         if runs.iter().any(|run| run.command != runs[0].command) {
             lines.push("The runs had different arguments, and are ranked together.".into());
         }
+        lines.extend(mixed_scopes(&runs));
         let charts = curves::charts(&runs);
         if charts.is_empty() {
             lines.push(why_nothing(&runs));
@@ -131,6 +132,24 @@ pub fn keep_latest_build(runs: &mut Vec<&ProcessResult>) -> Option<String> {
         "Left out, for the program has been built again: {}.",
         counted(left_out as u64, "run")
     ))
+}
+
+/// A target gets the time of its callees that are out of the scope, so it is not the same in each.
+fn mixed_scopes(runs: &[&ProcessResult]) -> Option<String> {
+    let mut scopes = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for run in runs {
+        for trial in run.trials.iter().filter(|trial| trial.speedup > 0) {
+            scopes.entry(&trial.target).or_default().insert(&run.scope);
+        }
+    }
+    scopes.retain(|_, scopes| scopes.len() > 1);
+    (!scopes.is_empty()).then(|| {
+        format!(
+            "Runs with different scopes are ranked together for {}, although the scope decides which \
+             callees are sped up too. Keep them apart with -o, or begin again with -r.",
+            some_of(scopes.into_keys().map(str::to_owned))
+        )
+    })
 }
 
 fn why_nothing(runs: &[&ProcessResult]) -> String {

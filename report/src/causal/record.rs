@@ -4,17 +4,22 @@ use std::collections::BTreeMap;
 
 use rocprof_sys_recording::Recording;
 use rocprof_sys_recording::causal::{CausalTotals, Experiment, PointKind, Progress, Target};
+use rocprof_sys_recording::records::EndCause;
 use rocprof_sys_recording::samples::MappedFile;
+use rocprof_sys_settings::Settings;
 use rocprof_sys_symbols::demangle;
 use serde_json::{Value, json};
 
+use super::scope;
+
 /// `None` if the process never began to experiment.
-pub fn of(recording: &Recording) -> Option<Value> {
+pub fn of(recording: &Recording, settings: &Settings) -> Option<Value> {
     let process = recording.process();
     let totals = recording.records::<CausalTotals>().last()?;
     let targets = BTreeMap::from_iter(recording.records::<Target>().map(|it| (it.id, it)));
     let program = process.executable.file_name().unwrap_or_default().to_string_lossy();
     let experiments = (recording.records::<Experiment>())
+        .filter(|it| !is_cut_short(it, recording))
         .filter_map(|it| Some((targets.get(&it.target)?, it)))
         .zip(1..)
         .map(|((target, it), index)| experiment(index, &it, target, &program));
@@ -30,8 +35,15 @@ pub fn of(recording: &Recording) -> Option<Value> {
         "program": program,
         "build": build(recording),
         "command": process.command_line,
+        "scope": scope::described(settings, &["BINARY", "SOURCE", "FUNCTION"]),
         "rank": process.rank,
     }))
+}
+
+/// Whether it stands for a whole run, but a signal or an `exec` came before the program's own end.
+pub fn is_cut_short(experiment: &Experiment, recording: &Recording) -> bool {
+    let cause = recording.end().map(|end| end.cause);
+    experiment.is_end_to_end && matches!(cause, None | Some(EndCause::Signal | EndCause::Exec))
 }
 
 /// What changes when the executable is built again.

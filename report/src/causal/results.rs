@@ -26,11 +26,12 @@ pub struct Results {
 
 /// What one process has found.
 pub struct ProcessResult {
-    /// No other has it. This and the next three are empty in upstream's records.
+    /// No other has it. This and the next four are empty in upstream's records.
     pub id: String,
     pub program: String,
     pub build: String,
     pub command: String,
+    pub scope: String,
     pub start_ns: u64,
     /// With the delays.
     pub elapsed_ns: u64,
@@ -117,6 +118,7 @@ impl ProcessResult {
             program: text_of(&record["program"]),
             build: text_of(&record["build"]),
             command: Vec::from_iter(words).join(" "),
+            scope: text_of(&record["scope"]),
             start_ns: record["startup_time"].as_u64()?,
             elapsed_ns: record["runtime"].as_u64()?,
             delay_ns: record["total_delay"].as_u64().unwrap_or(0),

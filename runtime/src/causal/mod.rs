@@ -17,6 +17,8 @@ mod scope;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use rocprof_sys_settings::Settings;
+
 use crate::image::Image;
 use crate::modules::Rewritten;
 use crate::session::Session;
@@ -50,7 +52,25 @@ pub(crate) fn start(session: &Session) {
              ROCPROFSYS_CAUSAL_DURATION have no effect",
         );
     }
+    warn_of_idle_settings(settings);
     IS_ON.store(true, Relaxed);
+}
+
+/// These ask for calls to be recorded, or for an output that is made of them.
+fn warn_of_idle_settings(settings: &Settings) {
+    let wishes = [
+        ("CRITICAL_TRACE", settings.critical_trace),
+        ("USE_ROCPD", settings.use_rocpd),
+        ("USE_OTF2", settings.use_otf2),
+        ("TRACE_THREAD_LOCKS", settings.trace_thread_locks),
+        ("TRACE_THREAD_RW_LOCKS", settings.trace_thread_rw_locks),
+        ("TRACE_THREAD_SPIN_LOCKS", settings.trace_thread_spin_locks),
+    ];
+    for (name, _) in wishes.into_iter().filter(|&(_, is_given)| is_given) {
+        console::warn(format_args!(
+            "causal experiments record no calls, so ROCPROFSYS_{name} needs a run of its own"
+        ));
+    }
 }
 
 /// Follows each update of the sampler's list of files. A process that has no way to show progress,

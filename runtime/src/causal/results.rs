@@ -46,9 +46,11 @@ impl Results {
             (map.samples(), &self.earlier_samples);
         let counts = counts.iter().zip(earlier.iter().chain(std::iter::repeat(&0)));
         let counts = counts.map(|(count, earlier)| count.saturating_sub(*earlier));
+        // Time without samples would pass for a phase in which no target is active.
+        let unsampled_ns = map.counts_since_ns.saturating_sub(self.start_ns);
         let totals = CausalTotals {
-            start_ns: self.date_ns,
-            elapsed_ns: monotonic_ns() - self.start_ns,
+            start_ns: self.date_ns + unsampled_ns,
+            elapsed_ns: monotonic_ns().saturating_sub(self.start_ns + unsampled_ns),
             delay_ns: delays::total_ns() - self.earlier_delay_ns,
             samples: (0..).zip(counts).filter(|&(_, count)| count > 0).collect(),
             samples_outside: outside.saturating_sub(*earlier_outside),

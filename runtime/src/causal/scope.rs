@@ -12,6 +12,7 @@ use rocprof_sys_recording::wire::Field;
 
 use crate::process::Process;
 use crate::sampling::libraries::{self, Library};
+use crate::sampling::monotonic_ns;
 use crate::{console, exporter, session};
 
 /// One that is replaced stays, for handlers that are still in it.
@@ -23,6 +24,8 @@ static ASKING_PID: AtomicU32 = AtomicU32::new(0);
 
 pub(super) struct Map {
     pub(super) scope: Scope,
+    /// When the first map was ready. No sample was counted before.
+    pub(super) counts_since_ns: u64,
     /// Where each of the scope's files lies.
     places: Vec<Place>,
     /// For each target, and then for all other code.
@@ -108,7 +111,8 @@ impl Map {
         let (mut counts, outside) = current().map(Self::samples).unwrap_or_default();
         counts.resize(scope.targets.len(), 0);
         let samples = counts.into_iter().chain([outside]).map(AtomicU64::new).collect();
-        Some(Self { places: places.collect::<Option<_>>()?, scope, samples })
+        let counts_since_ns = current().map_or_else(monotonic_ns, |map| map.counts_since_ns);
+        Some(Self { places: places.collect::<Option<_>>()?, scope, counts_since_ns, samples })
     }
 
     fn target_at(&self, address: u64) -> Option<TargetId> {

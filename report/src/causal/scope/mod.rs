@@ -65,17 +65,21 @@ fn of(settings: &Settings, paths: &[PathBuf]) -> Result<Scope, String> {
     Ok(table.scope)
 }
 
+/// The scopes and exclusions of these `kinds` that were given, in words.
+pub(super) fn described(settings: &Settings, kinds: &[&str]) -> String {
+    let is_asked = |name: &str| {
+        let ends = ["_SCOPE", "_EXCLUDE"];
+        kinds.iter().any(|kind| ends.iter().any(|end| name.ends_with(&format!("{kind}{end}"))))
+    };
+    let given = settings.stored().into_iter().filter(|(name, _)| is_asked(name));
+    let mut given = Vec::from_iter(given.map(|(name, value)| format!("{name}='{value}'")));
+    given.sort();
+    if given.is_empty() { "the default scope".to_owned() } else { given.join(" and ") }
+}
+
 fn why_empty(settings: &Settings, program: &Path, chosen: Vec<String>, has_lines: bool) -> String {
     let is_of_lines = settings.causal_mode == CausalMode::Line;
-    let given = |kinds: &[&str]| {
-        let is_asked = |name: &str| {
-            let ends = ["_SCOPE", "_EXCLUDE"];
-            kinds.iter().any(|kind| ends.iter().any(|end| name.ends_with(&format!("{kind}{end}"))))
-        };
-        let given = settings.stored().into_iter().filter(|(name, _)| is_asked(name));
-        let given = Vec::from_iter(given.map(|(name, value)| format!("{name}='{value}'")));
-        if given.is_empty() { "the default scope".to_owned() } else { given.join(" and ") }
-    };
+    let given = |kinds: &[&str]| described(settings, kinds);
     if chosen.is_empty() {
         return format!(
             "no experiment can be made: with {}, neither {} nor a library that it has loaded is \
