@@ -142,6 +142,7 @@ settings! {
             TRACE trace: bool = "true", "Write the Perfetto trace";
             PROFILE profile: bool = "true", "Write the call-tree profile";
             USE_CODE_COVERAGE use_code_coverage: bool = "true", "Write the coverage of files that were rewritten with --coverage";
+            HTML_OUTPUT html_output: bool = "true", "Write report.html, one page with the results of the process or the job";
             VERBOSE verbose: i32 = "0", "How much to say on stderr: below 0 only warnings and errors, above 0 also the settings";
             DEBUG debug: bool = "false", "The same as a VERBOSE of 3";
         }
