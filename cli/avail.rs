@@ -3,5 +3,9 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    rocprof_sys_launcher::avail(std::env::args_os().collect()).into()
+    let other_commands = || {
+        let instrumenter = rocprof_sys_instrumenter::definition();
+        rocprof_sys_report::definitions().into_iter().chain([instrumenter]).collect()
+    };
+    rocprof_sys_launcher::avail(std::env::args_os().collect(), other_commands).into()
 }

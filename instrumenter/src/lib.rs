@@ -46,6 +46,11 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     }
 }
 
+/// The command's flags, for its man page and completions.
+pub fn definition() -> clap::Command {
+    command_line::command().override_usage("rocprof-sys-instrument [FLAGS] -- PROGRAM [ARGUMENTS]")
+}
+
 fn parse_and_act(arguments: Vec<OsString>, console: &Console) -> Result<()> {
     let options = Options::parse(arguments, console)?;
     options.map_or(Ok(()), |options| actions::perform(&options, console))

@@ -25,7 +25,7 @@ Writes the trace and the profile of a recorded run, also of one that was killed 
   rocprof-sys-report --from 2.5 --to 3 rocprofsys-app-output    half a second, with every slice
   rocprof-sys-report --set FLAT_PROFILE=on -o flat recording-4711.rocprofsys";
 
-fn command() -> Command {
+pub fn command() -> Command {
     let time = |name| Arg::new(name).long(name).value_name("TIME").value_parser(parse_time);
     let paths = Arg::new("paths").value_name("FOLDER or RECORDING").required(true).num_args(1..);
     let output = Arg::new("output").short('o').long("output").value_name("FOLDER");

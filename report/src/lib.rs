@@ -42,3 +42,8 @@ mod wording;
 
 pub use command::main;
 pub use critical::command::main as critical_main;
+
+/// The flags of this crate's commands, for their man pages and completions.
+pub fn definitions() -> [clap::Command; 2] {
+    [command::command(), critical::command::command()]
+}

@@ -35,7 +35,8 @@ pub(crate) fn run(session: &Session, recording: &Path, fatal_signal: c_int, goes
     let kept = [session.settings.cout_output, true];
     let Err(problem) = outcome(session, &arguments, kept, fatal_signal, goes_on) else { return };
     console::warn(format_args!(
-        "{COMMAND} {problem}. The recording is whole; for the outputs, run: {COMMAND} {}",
+        "{COMMAND} {problem}. The recording is whole; for the outputs, here or wherever \
+         rocprof-sys is installed, run: {COMMAND} {}",
         recording.display()
     ));
 }

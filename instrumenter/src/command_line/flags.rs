@@ -9,6 +9,9 @@ use rocprof_sys_patterns::{Linkage, Visibility};
 use super::retired;
 use crate::reports::{Format, List, Listing};
 
+/// For the man page.
+const SUMMARY: &str = "Rewrites a program or a library so that it records its own calls.";
+
 const EXAMPLES: &str = "\
 Examples:
   rocprof-sys-instrument -o app.inst -- ./app       rewrite; then run ./app.inst
@@ -37,6 +40,7 @@ pub fn command() -> Command {
     ];
     let command = Command::new("rocprof-sys-instrument")
         .version(env!("CARGO_PKG_VERSION"))
+        .about(format!("{SUMMARY}\n\n{EXAMPLES}"))
         .help_template(format!("{EXAMPLES}\n\n{{all-args}}{{after-help}}"))
         .after_help("--help lists every flag.")
         .after_long_help(PATTERNS)

@@ -20,6 +20,7 @@ use crate::failure::{Failure, Result};
 use crate::label::LabelParts;
 use crate::libraries::LibraryOptions;
 use crate::reports::ReportOptions;
+pub use flags::command;
 use given::Given;
 
 pub enum Action {

@@ -47,7 +47,7 @@ fn valued(
     Arg::new(long).long(long).short(short.into()).value_name(name).help(help)
 }
 
-fn definition() -> Command {
+pub(super) fn definition() -> Command {
     let several = |flag: Arg| flag.num_args(1..).action(ArgAction::Append);
     let width = |flag: Arg| flag.value_parser(clap::value_parser!(usize));
     let common = [
@@ -74,6 +74,13 @@ fn definition() -> Command {
             None,
             "PREFIX",
             "Put the user API in PREFIX/include and PREFIX/lib",
+        )
+        .exclusive(true),
+        valued(
+            "install-extras",
+            None,
+            "PREFIX",
+            "The same, with man pages, completions and a module file in PREFIX/share",
         )
         .exclusive(true),
         switch("check-gpu", None, "Try rocprof-sys on this machine's AMD GPU, and print a report")

@@ -2,11 +2,11 @@
 
 mod config_file;
 mod flags;
+mod install;
 mod listings;
 mod manual;
 mod selection;
 mod table;
-mod user_api;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
@@ -20,21 +20,32 @@ use flags::Options;
 use selection::Selection;
 use table::Style;
 
-/// Runs the command, and gives its exit status.
-pub fn avail(arguments: Vec<OsString>) -> u8 {
+/// Runs the command, and gives its exit status. `other_commands` gives the flags of the commands of
+/// other crates, for their man pages and completions.
+pub fn avail(arguments: Vec<OsString>, other_commands: fn() -> Vec<clap::Command>) -> u8 {
     gpu::run_internal(&arguments)
-        .unwrap_or_else(|| execute(arguments).unwrap_or_else(Failure::report))
+        .unwrap_or_else(|| execute(arguments, other_commands).unwrap_or_else(Failure::report))
 }
 
-fn execute(arguments: Vec<OsString>) -> Result<u8, Failure> {
+fn execute(
+    arguments: Vec<OsString>,
+    other_commands: fn() -> Vec<clap::Command>,
+) -> Result<u8, Failure> {
     let options = Options::parse(arguments)?;
-    if options.is_on("check-gpu") { gpu::check() } else { list(options).map(|()| 0) }
+    if options.is_on("check-gpu") {
+        return gpu::check();
+    }
+    if let Some(prefix) = options.text("install-user-api") {
+        print(&install::user_api(prefix)?, None)?;
+    } else if let Some(prefix) = options.text("install-extras") {
+        install::extras(prefix, other_commands())?;
+    } else {
+        list(options)?;
+    }
+    Ok(0)
 }
 
 fn list(options: Options) -> Result<(), Failure> {
-    if let Some(prefix) = options.text("install-user-api") {
-        return print(&user_api::install(Path::new(prefix))?, None);
-    }
     if options.is_on("manual") {
         return print(&manual::reference(), options.text("output"));
     }

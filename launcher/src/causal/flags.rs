@@ -76,7 +76,7 @@ fn switch(long: &str) -> Arg {
     flag(long.into(), 0..=1, "BOOL").default_missing_value("true")
 }
 
-fn definition() -> Command {
+pub(crate) fn definition() -> Command {
     let for_all = FOR_ALL_RUNS.iter().map(|&(long, short, name, help)| {
         let flag = match setting(name).kind {
             Kind::Boolean => switch(long),

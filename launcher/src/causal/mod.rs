@@ -2,7 +2,7 @@
 //! ranked. Each run goes through `rocprof-sys-run`.
 
 mod child;
-mod flags;
+pub(crate) mod flags;
 mod plan;
 
 use std::collections::BTreeSet;

@@ -33,7 +33,7 @@ Examples:
 
 /// The two commands take the same flags.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Tool {
+pub(crate) enum Tool {
     Run,
     Sample,
 }
@@ -209,7 +209,7 @@ fn short_cut(&(long, short, effect, help): &(&str, Option<char>, Effect, &'stati
     flag.short(short).aliases(alias).help(help).hide(help.is_empty())
 }
 
-fn definition(tool: Tool) -> Command {
+pub(crate) fn definition(tool: Tool) -> Command {
     Command::new(tool.name())
         .version(env!("CARGO_PKG_VERSION"))
         .about(if tool == Tool::Run { EXAMPLES } else { SAMPLE_EXAMPLES })

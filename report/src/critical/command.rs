@@ -23,7 +23,7 @@ Writes critical-trace.txt and critical-trace.json, prints the first, and adds th
   ROCPROFSYS_CRITICAL_TRACE=1 mpirun -n 4 ./app.inst    record the dependencies
   rocprof-sys-critical-trace rocprofsys-app.inst-output";
 
-fn command() -> Command {
+pub fn command() -> Command {
     let paths = Arg::new("paths").value_name("FOLDER or RECORDING").required(true).num_args(1..);
     let output = Arg::new("output").short('o').long("output").value_name("FOLDER");
     Command::new("rocprof-sys-critical-trace")

@@ -1,0 +1,5 @@
+//! `omnitrace-avail`, the former name of `rocprof-sys-avail`.
+
+#![no_main]
+
+mod forward;

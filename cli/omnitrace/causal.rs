@@ -1,0 +1,5 @@
+//! `omnitrace-causal`, the former name of `rocprof-sys-causal`.
+
+#![no_main]
+
+mod forward;

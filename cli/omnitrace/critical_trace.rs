@@ -1,0 +1,5 @@
+//! `omnitrace-critical-trace`, the former name of `rocprof-sys-critical-trace`.
+
+#![no_main]
+
+mod forward;

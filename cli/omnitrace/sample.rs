@@ -1,0 +1,5 @@
+//! `omnitrace-sample`, the former name of `rocprof-sys-sample`.
+
+#![no_main]
+
+mod forward;

@@ -1,0 +1,44 @@
+//! Man pages and shell completions, made from the definitions that parse the flags.
+
+use std::path::Path;
+
+use clap::Command;
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+use super::{VERSION, replace};
+use crate::failure::Failure;
+
+/// The command's own page, and one for each of its subcommands.
+pub(super) fn install_man_pages(command: &Command, share: &Path) -> Result<(), Failure> {
+    let mut command = command.clone().disable_help_subcommand(true);
+    command.build();
+    for command in command.get_subcommands().chain([&command]) {
+        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+        let summary = about.split(['.', ':', '\n']).next().unwrap_or_default().to_owned();
+        let man = Man::new(command.clone().about(summary).long_about(about))
+            .source(format!("rocprof-sys {VERSION}"))
+            .date("\\&");
+        let mut page = Vec::new();
+        man.render(&mut page).expect("writing to memory");
+        // The examples are laid out in columns.
+        let page =
+            String::from_utf8_lossy(&page).replace(".SH DESCRIPTION", ".SH DESCRIPTION\n.nf");
+        replace(&share.join("man/man1").join(man.get_filename()), page.as_bytes(), 0o666)?;
+    }
+    Ok(())
+}
+
+pub(super) fn install_completions(command: &Command, share: &Path) -> Result<(), Failure> {
+    let name = command.get_name();
+    for (shell, file) in [
+        (Shell::Bash, format!("bash-completion/completions/{name}")),
+        (Shell::Zsh, format!("zsh/site-functions/_{name}")),
+        (Shell::Fish, format!("fish/vendor_completions.d/{name}.fish")),
+    ] {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut command.clone(), name, &mut script);
+        replace(&share.join(file), &script, 0o666)?;
+    }
+    Ok(())
+}
