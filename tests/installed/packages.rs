@@ -61,8 +61,7 @@ fn the_tarball_and_the_wheel_work_wherever_they_are_put() {
 fn binaries_that_need_a_newer_glibc_are_not_packed() {
     let scratch = Scratch::new();
     let refused = package(&scratch, "2.12").run();
-    let reason =
-        "rocprof-sys-runtime would not load on glibc 2.12: it needs GLIBC_2.14, for memcpy";
+    let reason = "rocprof-sys-run would not load on glibc 2.12: it needs GLIBC_2.14, for memcpy";
     assert!(!refused.succeeded() && refused.stderr.contains(reason), "{refused}");
     assert_eq!(scratch.path("packages").read_dir().unwrap().count(), 0);
 }
