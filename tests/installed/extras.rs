@@ -114,6 +114,8 @@ fn man_shows_every_flag_of_each_command() {
         let flags: Vec<_> = listed.captures_iter(&help).map(|found| found[1].to_owned()).collect();
         assert!(flags.iter().any(|listed| listed == flag), "{help}");
         assert_eq!(flags.iter().find(|flag| !page.stdout.contains(*flag)), None, "{page}");
+        let has_hidden_text = page.stdout.contains("Write the reports, and no binary");
+        assert_eq!(has_hidden_text, name == "rocprof-sys-instrument", "{page}");
     }
 }
 

@@ -11,7 +11,9 @@ use crate::failure::Failure;
 
 /// The command's own page, and one for each of its subcommands.
 pub(super) fn install_man_pages(command: &Command, share: &Path) -> Result<(), Failure> {
-    let mut command = command.clone().disable_help_subcommand(true);
+    // The page would leave out the text of a flag that `-h` hides.
+    let shown = |command: Command| command.mut_args(|flag| flag.hide_short_help(false));
+    let mut command = shown(command.clone()).mut_subcommands(shown).disable_help_subcommand(true);
     command.build();
     for command in command.get_subcommands().chain([&command]) {
         let about = command.get_about().map(ToString::to_string).unwrap_or_default();
