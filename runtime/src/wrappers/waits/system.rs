@@ -27,6 +27,12 @@ wrappers! { pub(super) HOOKS in SYSTEM:
     fsync(descriptor) => if_slow,
     fdatasync(descriptor) => if_slow,
     flock(descriptor, operation) => if_slow,
+    // With `_FORTIFY_SOURCE`, these stand for their namesakes and check the `room` in the buffer.
+    __poll_chk(descriptors, count, timeout, room) => if_slow,
+    __ppoll_chk(descriptors, count, timeout, mask, room) => if_slow,
+    __read_chk(descriptor, buffer, length, room) => if_slow,
+    __recv_chk(socket, buffer, length, room, flags) => if_slow,
+    __recvfrom_chk(socket, buffer, length, room, flags, address, address_length) => if_slow,
 }
 
 /// Between 30 and 130 microseconds, whichever clock counts.
