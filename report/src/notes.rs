@@ -60,7 +60,11 @@ fn ending(run: &Run) -> Option<String> {
             run.recording.process().host
         ),
     };
-    Some(format!("{cause}. The calls that were open are marked unfinished."))
+    // A causal run records no calls.
+    Some(match run.settings.use_causal {
+        true => format!("{cause}."),
+        false => format!("{cause}. The calls that were open are marked unfinished."),
+    })
 }
 
 fn damage(run: &Run) -> Option<String> {

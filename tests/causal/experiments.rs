@@ -131,7 +131,9 @@ fn experiments_keep_to_their_window_and_survive_a_kill() {
     let running = awaited(&scratch, preloaded(scratch.command("./app"), "DELAY=0.5"), 1, 2);
     running.signal_group(libc::SIGKILL);
     running.finish();
-    scratch.ours("report").arg(scratch.find_one(r"recording.*\.rocprofsys")).succeed();
+    let report = scratch.ours("report").arg(scratch.find_one(r"recording.*\.rocprofsys")).succeed();
+    let said = &report.stderr;
+    assert!(said.contains("process was killed") && !said.contains("unfinished"), "{report}");
     let all = experiments(&scratch).remove(0);
     assert!(Duration::from_nanos(all[0].1.start_ns) > launch + Duration::from_millis(500));
     let results = scratch.read(scratch.find_one(r"experiments.*\.coz"));
@@ -154,6 +156,16 @@ fn the_time_before_the_first_point_has_no_samples_and_is_no_part_of_the_totals()
     let recording = Recording::open(&scratch.find_one(r"recording.*\.rocprofsys")).unwrap();
     let totals = recording.records::<CausalTotals>().last().unwrap();
     assert!(Duration::from_nanos(totals.elapsed_ns) < most - Duration::from_millis(400));
+}
+
+#[test]
+fn the_note_on_short_threads_advises_no_setting_that_experiments_ignore() {
+    let scratch = Scratch::new();
+    scratch.compile("gcc -O1 -g -pthread", "sampler/brief_threads.c", "app");
+    let settings = "END_TO_END=on BACKEND=timer FUNCTION_SCOPE=^brief";
+    let said = preloaded(scratch.command("./app"), settings).succeed().stderr;
+    assert!(said.contains("No experiment speeds that time up."), "{said}");
+    assert!(!said.contains("SAMPLING_FREQ"), "{said}");
 }
 
 #[test]

@@ -85,7 +85,11 @@ impl Problem {
             }
             Self::ShortThreads(percent) => format!(
                 "{percent}% of the CPU time is in no sample, because threads ended before their next \
-                 one. A higher ROCPROFSYS_SAMPLING_FREQ sees more of short threads."
+                 one. {}",
+                match sampler.experimenter {
+                    Some(_) => "No experiment speeds that time up.",
+                    None => "A higher ROCPROFSYS_SAMPLING_FREQ sees more of short threads.",
+                }
             ),
             Self::SilentThread(index) => format!(
                 "Samples of thread {index} are missing, because it blocked SIGURG, or the program \
