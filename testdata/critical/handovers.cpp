@@ -39,12 +39,7 @@ static std::atomic<pid_t> main_id, other_id;
 
 // libstdc++ yields a few times before it blocks, which takes long on a busy machine.
 INLINE void until_blocked(const std::atomic<pid_t> &id) {
-    for (char path[64], state = 0; state != 'S'; nap()) {
-        snprintf(path, sizeof path, "/proc/self/task/%d/stat", id.load());
-        FILE *file = fopen(path, "r");
-        if (fscanf(file, "%*d %*s %c", &state) != 1) _exit(1);
-        fclose(file);
-    }
+    while (!is_blocked(id)) nap();
 }
 
 static void other() {
