@@ -6,6 +6,7 @@
 //! `export` then writes its files from that, and replays the events again if it needs them.
 
 mod annotations;
+mod carried;
 mod causal;
 mod command;
 mod communicators;

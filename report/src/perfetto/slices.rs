@@ -10,6 +10,7 @@ use rocprof_sys_recording::{Entry, Exit, Observer, Value};
 
 use super::packets::{Annotation, Packets};
 use crate::annotations::{Annotated, ending};
+use crate::carried::Carried;
 use crate::facts::OpenFacts;
 use crate::run::Run;
 
@@ -57,8 +58,7 @@ pub struct Slices<'a> {
     begun: usize,
     annotations: Vec<Annotation<'a>>,
     facts: OpenFacts,
-    /// How many of the calls that the current stretch starts with are open from the one before.
-    known: usize,
+    carried: Carried,
 }
 
 impl<'a> Slices<'a> {
@@ -78,7 +78,7 @@ impl<'a> Slices<'a> {
             begun: 0,
             annotations,
             facts: OpenFacts::default(),
-            known: 0,
+            carried: Carried::default(),
         }
     }
 
@@ -161,13 +161,12 @@ impl<'a> Slices<'a> {
 
 impl Observer for Slices<'_> {
     fn begin(&mut self, _time: u64) {
-        self.known = self.open.len();
+        self.carried = Carried::new(self.open.len());
     }
 
     #[inline(always)]
     fn enter(&mut self, site: SiteId, time: u64, how: Entry) {
-        if how == Entry::Earlier && self.known > 0 {
-            self.known -= 1;
+        if self.carried.repeats(how) {
             return;
         }
         self.open.push(Call { site, start: time, first_annotation: self.annotations.len() });

@@ -12,6 +12,7 @@ use serde_json::json;
 use super::database::{Database, Event, Meaning, NOTHING};
 use super::table::Cell;
 use crate::annotations::{Annotated, component_named, ending};
+use crate::carried::Carried;
 use crate::facts::CallFacts;
 use crate::run::Run;
 
@@ -63,8 +64,7 @@ struct Regions<'a, 'b> {
     open: Vec<Call>,
     /// Those that are about to go on under another parent. Each stays one row.
     cut: Vec<Call>,
-    /// How many of the calls that the current stretch starts with are open from the one before.
-    known: usize,
+    carried: Carried,
     /// Whether the last event was the start of a call.
     has_just_entered: bool,
     latest_readings: FxHashMap<SiteId, i64>,
@@ -83,7 +83,7 @@ impl<'a, 'b> Regions<'a, 'b> {
             calls: 0,
             open: Vec::new(),
             cut: Vec::new(),
-            known: 0,
+            carried: Carried::default(),
             has_just_entered: false,
             latest_readings: FxHashMap::default(),
             launches: Vec::new(),
@@ -191,12 +191,11 @@ impl<'a, 'b> Regions<'a, 'b> {
 
 impl Observer for Regions<'_, '_> {
     fn begin(&mut self, time: u64) {
-        (self.known, self.now) = (self.open.len(), time);
+        (self.carried, self.now) = (Carried::new(self.open.len()), time);
     }
 
     fn enter(&mut self, site: SiteId, start: u64, how: Entry) {
-        if how == Entry::Earlier && self.known > 0 {
-            self.known -= 1;
+        if self.carried.repeats(how) {
             return;
         }
         (self.has_just_entered, self.now) = (how == Entry::Called, self.now.max(start));

@@ -11,6 +11,7 @@ mod fold;
 mod levels;
 mod sampled;
 mod stats;
+mod thinned;
 mod totals;
 mod traffic;
 

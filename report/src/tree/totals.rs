@@ -2,6 +2,8 @@
 
 use rocprof_sys_recording::probe::SiteId;
 
+use super::thinned::{Step, Thinned};
+
 /// More than a screen can show, and about 2 MB of a trace.
 const MOST_STEPS: usize = 1 << 16;
 
@@ -15,59 +17,38 @@ pub enum Counted {
     EmptyPolls(SiteId),
 }
 
+/// A time and an amount.
+impl Step for (u64, u64) {
+    const MOST: usize = MOST_STEPS;
+
+    fn time(&self) -> u64 {
+        self.0
+    }
+
+    fn join(&mut self, (time, amount): Self) {
+        *self = (self.0.max(time), self.1.saturating_add(amount));
+    }
+}
+
 /// Steps come in any order. When there are too many, those close in time become one, at the time of
 /// the last, so the total is exact at each step that remains.
 #[derive(Clone, Debug, Default)]
-pub struct Total {
-    /// Time and amount.
-    steps: Vec<(u64, u64)>,
-    /// Steps become one if their times differ only in this many low bits.
-    blur: u32,
-}
+pub struct Total(Thinned<(u64, u64)>);
 
 impl Total {
     #[inline]
     pub(super) fn add(&mut self, time: u64, amount: u64) {
-        let step = (time, amount);
-        if !self.steps.last_mut().is_some_and(|last| join(last, step, self.blur)) {
-            self.steps.push(step);
-            if self.steps.len() >= 2 * MOST_STEPS {
-                self.tidy();
-            }
-        }
+        self.0.join_or_push((time, amount));
     }
 
     pub(super) fn merge(&mut self, other: Self) {
-        self.steps.extend(other.steps);
-        self.blur = self.blur.max(other.blur);
-        self.tidy();
-    }
-
-    #[cold]
-    fn tidy(&mut self) {
-        self.steps.sort();
-        loop {
-            self.steps.dedup_by(|step, last| join(last, *step, self.blur));
-            if self.steps.len() <= MOST_STEPS {
-                return;
-            }
-            self.blur += 1;
-        }
+        self.0.merge(other.0);
     }
 
     /// Times and amounts, in order of time once merged.
     pub fn steps(&self) -> &[(u64, u64)] {
-        &self.steps
+        self.0.steps()
     }
-}
-
-#[inline]
-fn join(last: &mut (u64, u64), (time, amount): (u64, u64), blur: u32) -> bool {
-    let is_close = (last.0 ^ time) >> blur == 0;
-    if is_close {
-        *last = (last.0.max(time), last.1.saturating_add(amount));
-    }
-    is_close
 }
 
 #[cfg(test)]
@@ -85,7 +66,7 @@ mod tests {
                 parts[random.usize(..workers)].add(time, amount);
             }
             parts.into_iter().for_each(|part| total.merge(part));
-            total.steps
+            total.steps().to_vec()
         });
         assert!(alone == shared && (MOST_STEPS / 2..=MOST_STEPS).contains(&alone.len()));
         steps.sort_unstable();

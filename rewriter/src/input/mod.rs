@@ -162,13 +162,6 @@ impl Input {
         self.sections().iter().find(|section| section.name == name)
     }
 
-    /// The loaded section that holds `address`.
-    pub fn section_at(&self, address: OldAddress) -> Option<&Section> {
-        self.sections()
-            .iter()
-            .find(|section| section.takes_addresses() && section.addresses().contains(&address))
-    }
-
     /// A section's bytes as they are stored, which may be compressed. `.bss` has none.
     pub fn section_bytes(&self, section: &Section) -> &[u8] {
         section.bytes(self.bytes())

@@ -36,4 +36,4 @@ pub(crate) use piece::Extent;
 pub use piece::{Piece, Span, SpanKind};
 pub use section::UnwindAddresses;
 pub use tables::UnwindTables;
-pub use unwinding::{Cfa, Unremappable, Unwinding};
+pub use unwinding::{Unremappable, Unwinding};

@@ -32,20 +32,6 @@ impl fmt::Display for Unremappable {
     }
 }
 
-/// How to find the canonical frame address: the stack pointer before the call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cfa {
-    /// A register plus an offset.
-    Register {
-        /// DWARF's number for it: 7 is `rsp`, 6 is `rbp`.
-        register: u16,
-        /// In bytes.
-        offset: i64,
-    },
-    /// A DWARF expression.
-    Expression,
-}
-
 /// The tables of one FDE, known to carry over to a clone.
 #[derive(Debug, Default)]
 pub struct Unwinding<'a> {
@@ -77,15 +63,6 @@ impl<'a> Unwinding<'a> {
         let lsda = fde.has_lsda().then(|| Lsda::parse(frames, fde));
         self.lsda = lsda.map(|lsda| lsda.ok_or(Unremappable::BadExceptionTable)).transpose()?;
         Ok(())
-    }
-
-    /// The rule that holds before the instruction at the address runs.
-    pub fn cfa_at(&self, address: OldAddress) -> Cfa {
-        let cfa = self.rows.rows[self.rows.index_at(address.0)].cfa;
-        match cfa.expression {
-            Some(_) => Cfa::Expression,
-            None => Cfa::Register { register: cfa.register, offset: cfa.offset },
-        }
     }
 
     /// Whether the return address is on top of the stack there, as at an entry or a tail jump.

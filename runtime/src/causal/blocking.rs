@@ -1,13 +1,13 @@
 //! The calls by which one thread waits for another, or wakes it.
 
-use std::ffi::{c_int, c_long};
+use std::ffi::c_int;
 
 use rocprof_sys_settings::Settings;
 
 use super::delays;
-use crate::hooks::assembled;
 use crate::hooks::got::Hook;
 use crate::wrappers::forward::{Wrapper, wrappers};
+use crate::wrappers::futex::{Futex, Operation, futex_hook};
 
 wrappers! { CALLS in PTHREAD:
     pthread_join(thread, result) => wait,
@@ -46,14 +46,7 @@ wrappers! { CALLS in PTHREAD:
     cnd_broadcast(condition) => wake,
 }
 
-/// The futures, latches and atomic waits of C++, and Rust's locks, come this way. Any other system
-/// call must not return through a frame of ours: it may be a `clone`.
-static SYSTEM_CALL: &[Hook] = &[assembled!(
-    c"syscall",
-    ["cmp edi, 202", "je {function}", "jmp qword ptr [rip + {original}]"],
-    function = futex
-)];
-const _: () = assert!(libc::SYS_futex == 202);
+static SYSTEM_CALL: &[Hook] = &[futex_hook!(on_futex)];
 
 /// They take the place of the hooks that record these calls.
 pub(crate) fn hooks(settings: &Settings) -> impl Iterator<Item = &'static [Hook]> {
@@ -90,23 +83,11 @@ unsafe fn wake<const COUNT: usize>(wrapper: &Wrapper, arguments: [usize; COUNT])
     unsafe { wrapper.forward(arguments) }
 }
 
-unsafe extern "C-unwind" fn futex(
-    number: c_long,
-    address: usize,
-    operation: usize,
-    value: usize,
-    time: usize,
-    other_address: usize,
-    bits: usize,
-) -> c_long {
-    const WAITS: [c_int; 3] = [libc::FUTEX_WAIT, libc::FUTEX_WAIT_BITSET, libc::FUTEX_LOCK_PI];
-    let original = SYSTEM_CALL[0].original.load(std::sync::atomic::Ordering::Relaxed);
-    let arguments = [number as usize, address, operation, value, time, other_address, bits];
-    // SAFETY: these are the program's arguments, and the slot was patched once the original was known.
-    let call = || unsafe { crate::wrappers::forward::call(original, arguments) } as c_long;
-    if WAITS.contains(&(operation as c_int & libc::FUTEX_CMD_MASK)) {
-        return waiting(call, |&result| result == 0);
+#[inline(always)]
+fn on_futex(futex: Futex) -> usize {
+    if futex.operation() == Operation::Wait {
+        return waiting(|| futex.forward(), |&result| result == 0);
     }
     delays::catch_up();
-    call()
+    futex.forward()
 }

@@ -7,6 +7,7 @@ pub(crate) mod dynamic;
 mod exits;
 mod fork;
 pub(crate) mod got;
+mod instead;
 mod privileges;
 pub(crate) mod sampling;
 mod signal_waits;

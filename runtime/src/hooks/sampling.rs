@@ -1,86 +1,17 @@
 //! The hooks of a program that is sampled: for its new threads, and to keep the sampler's signal
 //! unblocked and handled while the program sees what it has set.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
-use libc::sigset_t;
-
 use super::got::Hook;
+use super::instead::{Next, Set, address, instead};
 use super::{signal_waits, vfork};
+use crate::sampling;
 use crate::sampling::births::{self, Routine};
 use crate::sampling::carrier::{self, BOTH, CARRIER, MARK};
 use crate::sampling::handler::{self, SIGNAL};
 use crate::signal::{self, Action};
-use crate::{sampling, session};
-
-/// Defines a list of hooks, each of which passes the next function of its name, and then its own
-/// arguments, to a function. All of them are integers or pointers.
-macro_rules! instead {
-    ($list:ident: $($name:literal => $function:ident($($argument:ident),*),)*) => {
-        pub(super) static $list: &[Hook] = &[$({
-            static ORIGINAL: AtomicUsize = AtomicUsize::new(0);
-            unsafe extern "C-unwind" fn replacement($($argument: usize),*) -> usize {
-                // SAFETY: a slot is patched only once the original is known, and the function has its
-                // signature.
-                unsafe {
-                    let next = Next::of($name, &ORIGINAL);
-                    $function(next, $($argument as _),*) as usize
-                }
-            }
-            // SAFETY: the pointer only goes into slots that are called with this signature.
-            let replacement = unsafe {
-                std::mem::transmute::<*const (), unsafe extern "C" fn()>(replacement as *const ())
-            };
-            Hook { name: $name, replacement, original: &ORIGINAL }
-        },)*];
-    };
-}
-pub(super) use instead;
-
-/// The function that a hook goes on to.
-#[derive(Clone, Copy)]
-pub(super) struct Next(usize);
-
-impl Next {
-    pub(super) fn of(name: &CStr, original: &AtomicUsize) -> Self {
-        let has_others = session::current().is_some_and(|it| it.settings.enable_signal_handler);
-        let other = super::signals::HOOKS.iter().find(|hook| has_others && hook.name == name);
-        Self(other.map_or(original.load(Ordering::Relaxed), |hook| hook.replacement as usize))
-    }
-
-    /// The original of another hook; None if libc has none.
-    pub(super) fn named(name: &CStr, hooks: &[Hook]) -> Option<Self> {
-        let hook = hooks.iter().find(|hook| hook.name == name)?;
-        Some(Self(hook.original.load(Ordering::Relaxed))).filter(|next| next.0 != 0)
-    }
-
-    /// A thread may be cancelled in the call.
-    ///
-    /// # Safety
-    /// These are the function's arguments.
-    pub(super) unsafe fn call<const COUNT: usize>(self, arguments: [usize; COUNT]) -> usize {
-        type Function =
-            unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> usize;
-        let [a, b, c, d, e, f] = std::array::from_fn(|at| arguments.get(at).copied().unwrap_or(0));
-        // SAFETY: as the caller promises. A function may ignore the later arguments.
-        unsafe { std::mem::transmute::<usize, Function>(self.0)(a, b, c, d, e, f) }
-    }
-}
-
-/// A `sigset_t`. The kernel's set is the first word, and libc uses no other.
-#[repr(C)]
-pub(super) struct Set(pub(super) u64, [u64; size_of::<sigset_t>() / 8 - 1]);
-
-impl Set {
-    pub(super) fn new(set: u64) -> Self {
-        Self(set, Default::default())
-    }
-}
-
-pub(super) fn address<T>(pointer: *const T) -> usize {
-    pointer.expose_provenance()
-}
 
 /// The `sa_mask` that the program last gave to each signal.
 static HANDLER_MASKS: [AtomicU64; 65] = [const { AtomicU64::new(0) }; 65];

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use libc::{siginfo_t, signalfd_siginfo};
 
 use super::got::Hook;
-use super::sampling::{Next, Set, address, instead};
+use super::instead::{Next, Set, address, instead};
 use crate::local;
 use crate::sampling::carrier::{self, BOTH, CARRIER_BIT, SIGNAL_BIT};
 use crate::sampling::handler::{self, SIGNAL};

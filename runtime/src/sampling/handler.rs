@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use libc::{SIG_DFL, SIG_IGN, siginfo_t, ucontext_t};
 
 use super::carrier::{self, CARRIER, CARRIER_BIT};
-use super::sampled::Cause;
 use super::sources::{BIRTH, TICK};
+use super::state::Cause;
 use super::unwind::Registers;
 use super::{Sampler, births};
 use crate::signal::{Action, change_mask};

@@ -18,6 +18,7 @@ mod plan;
 mod sampled;
 mod shortfall;
 mod sources;
+mod state;
 mod store;
 mod unwind;
 mod watcher;

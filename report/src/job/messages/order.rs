@@ -7,6 +7,7 @@ use rocprof_sys_recording::facts::Fact;
 use rocprof_sys_recording::probe::SiteId;
 use rocprof_sys_recording::{Entry, Exit, Leaves, Observer, Recording, Stretch};
 
+use crate::carried::Carried;
 use crate::facts::Wrapped;
 
 /// One block at a time, so that what waits for its turn stays in the cache.
@@ -45,7 +46,7 @@ pub fn replay(recording: &Recording, mut visit: impl FnMut(Event)) -> bool {
         stretches: recording.stretches(index, STRETCH_BYTES).into(),
         now: 0,
         open: Vec::new(),
-        known: 0,
+        carried: Carried::default(),
         waiting: VecDeque::new(),
         unended: Vec::new(),
         visited: 0,
@@ -68,8 +69,7 @@ struct Thread<'a> {
     stretches: VecDeque<Stretch>,
     now: u64,
     open: Vec<(SiteId, u64)>,
-    /// How many of the calls that the current stretch starts with are open from the one before.
-    known: usize,
+    carried: Carried,
     /// Events, each with the last time that is known to be before it.
     waiting: VecDeque<(u64, Event)>,
     /// The facts whose calls are still open: the depth of the call, and the number of the event.
@@ -105,13 +105,12 @@ impl Thread<'_> {
 
 impl Observer for Thread<'_> {
     fn begin(&mut self, _time: u64) {
-        self.known = self.open.len();
+        self.carried = Carried::new(self.open.len());
     }
 
     #[inline(always)]
     fn enter(&mut self, site: SiteId, time: u64, how: Entry) {
-        if how == Entry::Earlier && self.known > 0 {
-            self.known -= 1;
+        if self.carried.repeats(how) {
             return;
         }
         self.has_finalized |= Some(site) == self.finalize;

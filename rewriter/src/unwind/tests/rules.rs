@@ -213,11 +213,10 @@ fn a_register_alone_ends_an_expression_with_the_earlier_offset() {
     let old = with_program(&[0x0e, 48, 0x41, 0x0f, 3, 0x77, 8, 0x06, 0x41, 0x0d, 7]);
     let frames = old.frames().unwrap();
     let unwinding = frames.unwinding(&frames.fdes()[0]).unwrap();
-    assert_eq!(unwinding.cfa_at(OldAddress(OLD_CODE + 1)), Cfa::Expression);
-    assert_eq!(
-        unwinding.cfa_at(OldAddress(OLD_CODE + 2)),
-        Cfa::Register { register: 7, offset: 48 }
-    );
+    let rows = &unwinding.rows;
+    let [during, after] = [1, 2].map(|offset| rows.rows[rows.index_at(OLD_CODE + offset)].cfa);
+    assert!(during.expression.is_some() && after.expression.is_none());
+    assert_eq!((after.register, after.offset), (7, 48));
 }
 
 #[test]

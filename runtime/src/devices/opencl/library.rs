@@ -3,7 +3,7 @@
 //! A layer of the loader would miss the loaders that have none, such as CUDA's and older ones of ROCm.
 //! So imports are patched as for any library, and `dlsym` answers with the wrappers too.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{c_char, c_int};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::functions;
@@ -13,30 +13,25 @@ use crate::image::Image;
 use crate::names;
 use crate::wrappers::forward;
 use crate::wrappers::pointer::Pointer;
+use crate::wrappers::questions::questions;
 
 pub(super) const SUCCESS: c_int = 0;
 
-macro_rules! questions {
-    ($($question:ident $name:literal,)*) => {
-        /// A function that the runtime calls for itself. None of them blocks.
-        #[derive(Clone, Copy)]
-        pub(super) enum Question { $($question,)* }
-        const QUESTIONS: &[&CStr] = &[$($name,)*];
-    };
-}
-
 questions! {
-    Context c"clGetContextInfo",
-    Device c"clGetDeviceInfo",
-    Event c"clGetEventInfo",
-    Image c"clGetImageInfo",
-    Kernel c"clGetKernelInfo",
-    KernelOnDevice c"clGetKernelWorkGroupInfo",
-    Memory c"clGetMemObjectInfo",
-    Queue c"clGetCommandQueueInfo",
-    ReleaseEvent c"clReleaseEvent",
-    SetCallback c"clSetEventCallback",
-    Time c"clGetEventProfilingInfo",
+    /// A function that the runtime calls for itself. None of them blocks.
+    enum Question {
+        Context = c"clGetContextInfo",
+        Device = c"clGetDeviceInfo",
+        Event = c"clGetEventInfo",
+        Image = c"clGetImageInfo",
+        Kernel = c"clGetKernelInfo",
+        KernelOnDevice = c"clGetKernelWorkGroupInfo",
+        Memory = c"clGetMemObjectInfo",
+        Queue = c"clGetCommandQueueInfo",
+        ReleaseEvent = c"clReleaseEvent",
+        SetCallback = c"clSetEventCallback",
+        Time = c"clGetEventProfilingInfo",
+    }
 }
 
 static ANSWERERS: [AtomicUsize; QUESTIONS.len()] = [const { AtomicUsize::new(0) }; _];

@@ -1,6 +1,7 @@
 //! Metrics: those of a thread go with its samples, and the background thread reads the process's.
 
 mod feed;
+mod gauges;
 mod of_gpus;
 mod of_process;
 mod of_thread;

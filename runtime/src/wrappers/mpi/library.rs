@@ -4,12 +4,14 @@
 //! MPICH and the libraries that share its interface, a handle is an `int` whose top two bits say
 //! whether it is predefined. Only a file is a pointer in both.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 
 use super::invocation::Pointer;
 use crate::hooks::dynamic::Dynamic;
 use crate::hooks::got::Scope;
 use crate::image::Image;
+use crate::wrappers::forward;
+use crate::wrappers::questions::questions;
 
 pub(super) type Handle = usize;
 
@@ -19,34 +21,28 @@ pub(super) const IN_STATUS: c_int = 18;
 /// The size of the larger of the two kinds of `MPI_Status`.
 pub(super) const STATUS_ROOM: usize = 24;
 
-macro_rules! questions {
-    ($($question:ident $name:literal,)*) => {
-        /// A function of MPI that needs no other rank.
-        #[derive(Clone, Copy)]
-        pub(super) enum Question { $($question,)* }
-        const QUESTIONS: &[&CStr] = &[$($name,)*];
-    };
-}
-
 questions! {
-    CallHandler c"PMPI_Comm_call_errhandler",
-    CartDimensions c"PMPI_Cartdim_get",
-    DistributedDegrees c"PMPI_Dist_graph_neighbors_count",
-    ErrorClass c"PMPI_Error_class",
-    FreeGroup c"PMPI_Group_free",
-    FreeRequest c"PMPI_Request_free",
-    GraphDegree c"PMPI_Graph_neighbors_count",
-    Group c"PMPI_Comm_group",
-    HasStarted c"PMPI_Initialized",
-    IsInter c"PMPI_Comm_test_inter",
-    Rank c"PMPI_Comm_rank",
-    RemoteGroup c"PMPI_Comm_remote_group",
-    RemoteSize c"PMPI_Comm_remote_size",
-    Size c"PMPI_Comm_size",
-    ThreadLevel c"PMPI_Query_thread",
-    Topology c"PMPI_Topo_test",
-    TranslateRanks c"PMPI_Group_translate_ranks",
-    TypeSize c"PMPI_Type_size_x",
+    /// A function of MPI that needs no other rank.
+    enum Question {
+        CallHandler = c"PMPI_Comm_call_errhandler",
+        CartDimensions = c"PMPI_Cartdim_get",
+        DistributedDegrees = c"PMPI_Dist_graph_neighbors_count",
+        ErrorClass = c"PMPI_Error_class",
+        FreeGroup = c"PMPI_Group_free",
+        FreeRequest = c"PMPI_Request_free",
+        GraphDegree = c"PMPI_Graph_neighbors_count",
+        Group = c"PMPI_Comm_group",
+        HasStarted = c"PMPI_Initialized",
+        IsInter = c"PMPI_Comm_test_inter",
+        Rank = c"PMPI_Comm_rank",
+        RemoteGroup = c"PMPI_Comm_remote_group",
+        RemoteSize = c"PMPI_Comm_remote_size",
+        Size = c"PMPI_Comm_size",
+        ThreadLevel = c"PMPI_Query_thread",
+        Topology = c"PMPI_Topo_test",
+        TranslateRanks = c"PMPI_Group_translate_ranks",
+        TypeSize = c"PMPI_Type_size_x",
+    }
 }
 
 /// What an `MPI_Status` says.
@@ -229,10 +225,8 @@ impl Library {
 
     /// The arguments are those of the function, and then any.
     #[inline(always)]
-    pub(super) fn ask(&self, question: Question, [a, b, c, d, e]: [usize; 5]) {
-        type Answerer = extern "C-unwind" fn(usize, usize, usize, usize, usize) -> c_int;
+    pub(super) fn ask(&self, question: Question, arguments: [usize; 5]) {
         // SAFETY: each takes at most five integers or pointers, which all travel in registers.
-        let answerer: Answerer = unsafe { std::mem::transmute(self.answerers[question as usize]) };
-        answerer(a, b, c, d, e);
+        unsafe { forward::call(self.answerers[question as usize], arguments) };
     }
 }

@@ -1,13 +1,11 @@
-//! Semaphores, and the futexes that programs use through `syscall`: those of `std::future`,
-//! `std::latch`, `std::barrier`, `std::atomic::wait` and Rust's locks.
-
-use std::ffi::c_int;
+//! Semaphores and futexes.
 
 use rocprof_sys_settings::Category;
 
-use super::super::forward::{self, Wrapper, wrappers};
+use super::super::forward::{Wrapper, wrappers};
+use super::super::futex::{Futex, Operation, futex_hook};
 use super::super::pthread::note_object;
-use crate::hooks::{assembled, got::Hook};
+use crate::hooks::got::Hook;
 use crate::wrapped::Function;
 
 wrappers! { pub(super) SEMAPHORES in PTHREAD:
@@ -17,20 +15,7 @@ wrappers! { pub(super) SEMAPHORES in PTHREAD:
     sem_post(semaphore) => act,
 }
 
-/// Any other system call must find the stack as its caller left it: `clone` and `vfork` do.
-pub(super) static HOOKS: &[Hook] = &[assembled!(
-    c"syscall",
-    [
-        "cmp edi, 202",
-        "jne 2f",
-        "mov rdi, [rip + {original}]",
-        "jmp {function}",
-        "2:",
-        "jmp qword ptr [rip + {original}]"
-    ],
-    function = futex
-)];
-const _: () = assert!(libc::SYS_futex == 202);
+pub(super) static HOOKS: &[Hook] = &[futex_hook!(on_futex)];
 
 /// # Safety
 /// These are the original's arguments.
@@ -47,32 +32,13 @@ fn record(function: &Function, object: usize, original: impl Fn() -> usize + Cop
     super::end(call, original())
 }
 
-/// # Safety
-/// `syscall` is libc's, and the rest are the arguments of the system call.
-unsafe extern "C-unwind" fn futex(
-    syscall: usize,
-    word: usize,
-    operation: usize,
-    a: usize,
-    b: usize,
-    c: usize,
-    d: usize,
-) -> usize {
+#[inline(always)]
+fn on_futex(futex: Futex) -> usize {
     static WAIT: Function = Function::new(Category::PTHREAD, "futex wait");
     static WAKE: Function = Function::new(Category::PTHREAD, "futex wake");
-    let arguments = [libc::SYS_futex as usize, word, operation, a, b, c, d];
-    // SAFETY: as the caller promises.
-    let original = || unsafe { forward::call(syscall, arguments) };
-    match operation as c_int & libc::FUTEX_CMD_MASK {
-        libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET | libc::FUTEX_LOCK_PI => {
-            record(&WAIT, word, original)
-        }
-        libc::FUTEX_WAKE
-        | libc::FUTEX_WAKE_BITSET
-        | libc::FUTEX_WAKE_OP
-        | libc::FUTEX_REQUEUE
-        | libc::FUTEX_CMP_REQUEUE
-        | libc::FUTEX_UNLOCK_PI => record(&WAKE, word, original),
-        _ => original(),
+    match futex.operation() {
+        Operation::Wait => record(&WAIT, futex.word(), || futex.forward()),
+        Operation::Wake => record(&WAKE, futex.word(), || futex.forward()),
+        Operation::Other => futex.forward(),
     }
 }

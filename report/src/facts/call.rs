@@ -1,130 +1,12 @@
-//! Whose a fact is, and the facts of a call as names and values.
+//! The facts of one call, summed up.
 
+use rocprof_sys_recording::Value;
 use rocprof_sys_recording::devices::Correlation;
 use rocprof_sys_recording::facts::{Access, CommunicatorId, Fact, UNKNOWN_COMMUNICATOR};
-use rocprof_sys_recording::probe::SiteId;
-use rocprof_sys_recording::records::SiteKind;
-use rocprof_sys_recording::{Recording, Value};
-use rocprof_sys_settings::Category;
-use rustc_hash::FxHashMap;
 
+use super::names::{MOST_LISTED, Name, Single};
 use crate::communicators::Communicators;
 use crate::devices::shown_correlation;
-
-/// The messages of a call that are listed one by one. The others count only in its totals.
-const MOST_LISTED: usize = 8;
-
-macro_rules! names {
-    ($($single:ident = $text:literal,)* [$($end:literal),*]) => {
-        enum Single { $($single,)* FirstListed }
-
-        const NAMES: [&str; Single::FirstListed as usize + 5 * MOST_LISTED] = [
-            $($text,)*
-            $(
-                concat!("peer", $end),
-                concat!("world_peer", $end),
-                concat!("tag", $end),
-                concat!("communicator", $end),
-                concat!("bytes", $end),
-            )*
-        ];
-    };
-}
-
-names! {
-    Root = "root",
-    MessagesSent = "messages_sent",
-    MessagesReceived = "messages_received",
-    BytesSent = "bytes_sent",
-    BytesReceived = "bytes_received",
-    Cancelled = "cancelled",
-    Object = "object",
-    SecondObject = "object_2",
-    Error = "error",
-    Region = "region",
-    TeamThread = "team_thread",
-    Barrier = "barrier",
-    Launched = "corr_id",
-    Awaited = "awaited_corr_id",
-    Follows = "after_corr_id",
-    // The ends of the names of the listed messages.
-    ["", "_2", "_3", "_4", "_5", "_6", "_7", "_8"]
-}
-
-/// The name of one of a call's values.
-#[derive(Clone, Copy)]
-pub struct Name(u8);
-
-impl Name {
-    pub const COUNT: usize = NAMES.len();
-
-    pub fn all() -> impl Iterator<Item = Self> {
-        (0..Self::COUNT as u8).map(Self)
-    }
-
-    /// Below [`Self::COUNT`].
-    pub fn index(self) -> u8 {
-        self.0
-    }
-
-    pub fn text(self) -> &'static str {
-        NAMES[usize::from(self.0)]
-    }
-
-    fn of_message(place: usize) -> [Self; 5] {
-        std::array::from_fn(|part| Self((Single::FirstListed as usize + 5 * place + part) as u8))
-    }
-}
-
-impl From<Single> for Name {
-    fn from(single: Single) -> Self {
-        Self(single as u8)
-    }
-}
-
-/// The sites of wrapped functions, each with whether it is MPI's.
-#[derive(Default)]
-pub struct Wrapped(FxHashMap<SiteId, bool>);
-
-impl Wrapped {
-    pub fn of(recording: &Recording) -> Self {
-        let sites = recording.sites().filter(|site| site.kind == SiteKind::Wrapped);
-        Self(sites.map(|site| (site.id, site.category == Category::MPI.name())).collect())
-    }
-
-    #[inline]
-    pub fn is_mpi(&self, site: SiteId) -> bool {
-        self.0.get(&site) == Some(&true)
-    }
-
-    pub fn mpi_sites(&self) -> impl Iterator<Item = SiteId> {
-        self.0.iter().filter(|(_, is_mpi)| **is_mpi).map(|(&site, _)| site)
-    }
-
-    /// Whether a fact belongs to the innermost open call, which is one of `site`.
-    #[inline]
-    pub fn owns(&self, site: SiteId, fact: &Fact) -> bool {
-        self.0.get(&site).is_some_and(|&is_mpi| match fact {
-            Fact::Polled { .. }
-            | Fact::Spun { .. }
-            | Fact::TaskCreated { .. }
-            | Fact::TaskDepends { .. } => false,
-            Fact::Object { .. }
-            | Fact::Failed { .. }
-            | Fact::Member { .. }
-            | Fact::Barrier { .. }
-            | Fact::Launched { .. }
-            | Fact::Awaited { .. }
-            | Fact::Follows { .. }
-            | Fact::AwaitedLane { .. }
-            | Fact::AwaitedDevice { .. }
-            | Fact::Child { .. }
-            | Fact::TaskRuns { .. }
-            | Fact::Exchanged { .. } => true,
-            _ => is_mpi,
-        })
-    }
-}
 
 /// The bytes that a fact moves from this rank to others, and from others to it.
 #[inline]
@@ -253,7 +135,7 @@ impl CallFacts {
         self.sums.bytes_received
     }
 
-    /// Gives each name once. `docs/outputs.md` lists them.
+    /// Gives each name once. `docs/trace.md` lists them.
     #[inline]
     pub fn values(
         &self,
@@ -306,47 +188,5 @@ impl CallFacts {
         if let Some(code) = sums.error {
             give(Single::Error.into(), Value::Signed(code.into()));
         }
-    }
-}
-
-/// The facts of the open calls of a thread. Most calls have none, and cost one comparison.
-#[derive(Default)]
-pub struct OpenFacts {
-    /// The depth of the innermost call that has any; 0 if none has.
-    depth: usize,
-    /// The first `count` are in use, each with the depth of the one before it.
-    calls: Vec<(CallFacts, usize)>,
-    count: usize,
-}
-
-impl OpenFacts {
-    /// Whether the innermost open call, at `depth`, has any. The outermost has depth 1 or more.
-    #[inline(always)]
-    pub fn has(&self, depth: usize) -> bool {
-        self.depth == depth
-    }
-
-    /// Those of the innermost open call, which from now on [has](Self::has) some.
-    #[inline]
-    pub fn of(&mut self, depth: usize) -> &mut CallFacts {
-        if !self.has(depth) {
-            if self.count == self.calls.len() {
-                self.calls.push(Default::default());
-            }
-            let (facts, outer) = &mut self.calls[self.count];
-            facts.clear();
-            *outer = std::mem::replace(&mut self.depth, depth);
-            self.count += 1;
-        }
-        &mut self.calls[self.count - 1].0
-    }
-
-    /// Takes those of the innermost open call, as it ends.
-    #[inline]
-    pub fn take(&mut self, depth: usize) -> Option<&CallFacts> {
-        self.count = self.count.checked_sub(1).filter(|_| self.has(depth))?;
-        let (facts, outer) = &self.calls[self.count];
-        self.depth = *outer;
-        Some(facts)
     }
 }
