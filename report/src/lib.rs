@@ -6,6 +6,7 @@
 //! `export` then writes its files from that, and replays the events again if it needs them.
 
 mod annotations;
+mod answers;
 mod carried;
 mod causal;
 mod command;
@@ -25,6 +26,7 @@ mod muted;
 mod notes;
 mod otf2;
 mod outputs;
+mod overview;
 mod parallel;
 mod perfetto;
 mod places;

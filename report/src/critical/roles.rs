@@ -137,6 +137,11 @@ impl Role {
     }
 }
 
+/// Whether a call of `site` lasts until it has a lock.
+pub fn waits_for_a_lock(site: &Site) -> bool {
+    matches!(Role::of(site), Role::Acquire(Kind::Lock) | Role::Guard)
+}
+
 /// Whether a function of MPI makes a communicator or a window, synchronises a window, or is a
 /// collective one of files.
 fn needs_other_ranks(name: &str) -> bool {

@@ -101,7 +101,7 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
 }
 
 /// A reader that has seen enough is no error.
-fn print(fill: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<(), Error> {
+pub fn print(fill: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<(), Error> {
     let mut stdout = BufWriter::new(io::stdout().lock());
     match fill(&mut stdout).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

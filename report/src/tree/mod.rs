@@ -9,11 +9,13 @@ mod children;
 mod component;
 mod fold;
 mod levels;
+mod queries;
 mod sampled;
 mod stats;
 mod thinned;
 mod totals;
 mod traffic;
+mod window;
 
 use self::children::Children;
 pub use census::Census;
@@ -23,6 +25,7 @@ pub use sampled::StackFold;
 pub use stats::Stats;
 pub use totals::{Counted, Total};
 pub use traffic::{ByPeer, Traffic, Volume};
+pub use window::fold_between;
 
 /// The index of a node. A parent's is lower than its children's.
 pub type NodeId = u32;

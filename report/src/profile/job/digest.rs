@@ -116,14 +116,7 @@ fn ns(run: &Run, ticks: i64) -> f64 {
 
 /// A call that a callback makes is within the time of the call that ran the callback.
 fn time_in_mpi(run: &Run) -> f64 {
-    let (mut is_inside, mut ticks) = (vec![false; run.tree.nodes.len()], 0i64);
-    for (id, node) in run.tree.nodes.iter().enumerate().filter(|(_, node)| node.is_call()) {
-        is_inside[id] = is_inside[node.parent as usize];
-        if !is_inside[id] && run.wrapped.is_mpi(node.key) {
-            (is_inside[id], ticks) = (true, ticks.saturating_add(node.stats.sum));
-        }
-    }
-    ns(run, ticks)
+    ns(run, run.tree.outermost(|site| run.wrapped.is_mpi(site)).sum)
 }
 
 /// Summed over the threads and the paths, as in a flat profile.
@@ -142,7 +135,7 @@ fn functions(run: &Run) -> Vec<[f64; 3]> {
         .collect()
 }
 
-fn row(by_peer: &ByPeer, job_size: u32) -> MatrixRow {
+pub fn row(by_peer: &ByPeer, job_size: u32) -> MatrixRow {
     let in_job =
         |(peer, volume): (&Option<u32>, &Volume)| (peer.filter(|&it| it < job_size), *volume);
     let mut row: MatrixRow = by_peer.iter().map(in_job).collect();

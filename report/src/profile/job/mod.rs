@@ -3,13 +3,13 @@
 //! It takes one pass over the ranks, in order. A rank's row of the matrix goes to the JSON file at
 //! once, so memory grows with the ranks and with the functions, but not with the pairs of either.
 
-mod digest;
+pub mod digest;
 mod groups;
 mod json;
-mod labels;
+pub mod labels;
 mod matrix;
-mod notes;
-mod spread;
+pub mod notes;
+pub mod spread;
 mod summary;
 mod text;
 
