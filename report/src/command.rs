@@ -6,10 +6,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::error::ErrorKind;
+use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use rocprof_sys_recording::OpenError;
 use rocprof_sys_settings::{Definition, Group, PREFIX, Support, TABLE, is_recording};
 
+use crate::answers::question::{self, Question, Topic};
+use crate::answers::{self, diff, freshness};
 use crate::error::Error;
 use crate::run::{Request, Window};
 use crate::session::Session;
@@ -17,42 +20,81 @@ use crate::wording::say;
 
 /// An output folder has a subfolder for the time of launch, and `OUTPUT_PREFIX` can add more.
 pub const DEEPEST_SUBFOLDER: u32 = 4;
+/// An error gives 1, and a bad flag 2.
+const PAST_THE_THRESHOLD: u8 = 3;
 
 const ABOUT: &str = "\
-Writes the trace and the profile of a recorded run, also of one that was killed or still runs.
+Says where a recorded run spent its time, and writes its files if they are missing, as after a kill.
 
-  rocprof-sys-report rocprofsys-app-output                      every run in the folder
-  rocprof-sys-report --from 2.5 --to 3 rocprofsys-app-output    half a second, with every slice
-  rocprof-sys-report --set FLAT_PROFILE=on -o flat recording-4711.rocprofsys";
+  rocprof-sys-report rocprofsys-app-output                      a summary of the latest run
+  rocprof-sys-report --tree --rank 0 rocprofsys-app-output      the call tree of one rank
+  rocprof-sys-report diff --threshold 10 before after           what got slower
+  rocprof-sys-report --from 2.5 --to 3 rocprofsys-app-output    a trace of half a second";
+
+const ABOUT_DIFF: &str = "\
+Says what changed between two runs
+
+  rocprof-sys-report diff before after
+  rocprof-sys-report diff --threshold 10 --match '^solve' before after";
+
+/// The flags that ask for files, and for no answer.
+const EXPORT_FLAGS: [&str; 6] = ["export", "output", "budget", "set", "job-only", "at-exit"];
+
+fn window_flags() -> [Arg; 2] {
+    let time = |name| Arg::new(name).long(name).value_name("TIME").value_parser(parse_time);
+    [
+        time("from").help("Only from this time after the start: 2.5, 40ms"),
+        time("to").help("Only up to this time after the start"),
+    ]
+}
+
+fn question_flags() -> impl Iterator<Item = Arg> {
+    question::topics().into_iter().chain(question::options())
+}
 
 pub fn command() -> Command {
-    let time = |name| Arg::new(name).long(name).value_name("TIME").value_parser(parse_time);
-    let paths = Arg::new("paths").value_name("FOLDER or RECORDING").required(true).num_args(1..);
+    let path = |name| Arg::new(name).required(true).value_parser(value_parser!(PathBuf));
+    let switch = |name| Arg::new(name).long(name).action(ArgAction::SetTrue);
     let output = Arg::new("output").short('o').long("output").value_name("FOLDER");
     let set = Arg::new("set").long("set").value_name("NAME=VALUE").action(ArgAction::Append);
     let budget = Arg::new("budget").long("budget").value_name("MB");
+    let diff = Command::new("diff")
+        .about(ABOUT_DIFF.lines().next().unwrap_or_default())
+        .long_about(ABOUT_DIFF)
+        .arg(path("before").value_name("BEFORE").help("The folder or recording of the first run"))
+        .arg(path("after").value_name("AFTER").help("That of the second"))
+        .args(diff::flags())
+        .args(question::options())
+        .args(window_flags());
     Command::new("rocprof-sys-report")
         .version(env!("CARGO_PKG_VERSION"))
         .about(ABOUT)
         .arg_required_else_help(true)
+        .subcommand(diff)
+        .args_conflicts_with_subcommands(true)
+        .subcommand_negates_reqs(true)
+        .disable_help_subcommand(true)
+        .arg(
+            path("paths")
+                .value_name("FOLDER or RECORDING")
+                .num_args(1..)
+                .help("Folders are searched for recordings"),
+        )
+        .args(window_flags())
+        .next_help_heading("Questions, which write no file")
+        .args(question_flags().map(|flag| flag.conflicts_with_all(EXPORT_FLAGS)))
+        .next_help_heading("Writing files")
         .args([
-            paths.value_parser(value_parser!(PathBuf)).help("Folders are searched for recordings"),
+            switch("export").help("Write the files of every run again"),
             output
                 .value_parser(value_parser!(PathBuf))
                 .help("Write there, not beside the recording"),
-            time("from").help("Export only the trace, from this time after the start: 2.5, 40ms"),
-            time("to").help("Export only the trace, up to this time after the start"),
             budget
                 .value_parser(|text: &str| parse_setting(&format!("TRACE_BUDGET_MB={text}")))
                 .help("Drop the shortest slices past this size; 0 keeps all, as a window does"),
             set.value_parser(parse_setting).help("Replace a setting of the trace or the profile"),
-            Arg::new("job-only")
-                .long("job-only")
-                .action(ArgAction::SetTrue)
-                .help("Write only the files of a whole job, such as merged.proto"),
-            Arg::new("at-exit")
-                .long("at-exit")
-                .action(ArgAction::SetTrue)
+            switch("job-only").help("Write only the files of a whole job, such as merged.proto"),
+            switch("at-exit")
                 .conflicts_with_all(["output", "from", "to", "job-only"])
                 .help("The recorded process itself runs this command, and waits for it"),
         ])
@@ -65,12 +107,52 @@ pub fn main() -> ExitCode {
     }
     let mut command = command();
     let matches = command.get_matches_mut();
-    let request = request(&matches)
-        .unwrap_or_else(|problem| command.error(ErrorKind::ValueValidation, problem).exit());
+    let status = match matches.subcommand() {
+        Some((_, matches)) => compare(matches),
+        None => report(&mut command, &matches),
+    };
+    status.unwrap_or_else(|problem| command.error(ErrorKind::ValueValidation, problem).exit())
+}
+
+fn report(command: &mut Command, matches: &ArgMatches) -> Result<ExitCode, String> {
+    let is_given = |name: &str| matches.value_source(name) == Some(ValueSource::CommandLine);
+    let request = request(matches)?;
     let session = Session::new(&request);
-    let recordings = gather(&mut command, &request, &session);
-    session.export(&recordings);
-    if session.has_failed() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    let recordings = gather(command, &request, &session);
+    let question = Question::with_topic(matches, request.window);
+    if recordings.is_empty() {
+        return Ok(ExitCode::FAILURE);
+    } else if question_flags().any(|flag| is_given(flag.get_id().as_str())) {
+        let fail = |error| session.fail(error);
+        answers::ask(&question, &recordings, &fail).unwrap_or_else(fail);
+    } else if request.window.is_some() || EXPORT_FLAGS.into_iter().any(is_given) {
+        session.export(&recordings);
+    } else {
+        session.export(&freshness::to_export(&recordings, &request));
+        // The export has named what cannot be read.
+        let fail = |error| {
+            if !session.has_failed() {
+                session.fail(error);
+            }
+        };
+        answers::ask(&question, &recordings, &fail).unwrap_or_else(fail);
+    }
+    Ok(if session.has_failed() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn compare(matches: &ArgMatches) -> Result<ExitCode, String> {
+    let question = Question::new(Topic::Summary, matches, window(matches)?);
+    let (rule, request) = (diff::Rule::new(matches)?, Request::default());
+    let session = Session::new(&request);
+    let fail = |error| session.fail(error);
+    let [before, after] = ["before", "after"]
+        .map(|name| matches.get_one::<PathBuf>(name).map_or(Ok(vec![]), |it| find_recordings(it)));
+    let found = before.and_then(|before| diff::compare(&question, &rule, [before, after?], &fail));
+    Ok(match found.map_err(fail) {
+        _ if session.has_failed() => ExitCode::FAILURE,
+        Ok(true) => PAST_THE_THRESHOLD.into(),
+        _ => ExitCode::SUCCESS,
+    })
 }
 
 /// The recordings that the request names, each once.
@@ -87,13 +169,16 @@ pub fn gather(command: &mut Command, request: &Request, session: &Session) -> Ve
     recordings
 }
 
-fn request(matches: &ArgMatches) -> Result<Request, String> {
+fn window(matches: &ArgMatches) -> Result<Option<Window>, String> {
     let [from, to] = ["from", "to"].map(|name| matches.get_one::<Duration>(name).copied());
-    let window = from.or(to).map(|_| Window { from: from.unwrap_or_default(), to });
     if to.is_some_and(|to| to <= from.unwrap_or_default()) {
         return Err("--to must be later than --from, which is 0 unless given".into());
     }
-    let mut settings = Vec::new();
+    Ok(from.or(to).map(|_| Window { from: from.unwrap_or_default(), to }))
+}
+
+fn request(matches: &ArgMatches) -> Result<Request, String> {
+    let (window, mut settings) = (window(matches)?, Vec::new());
     if window.is_some() {
         settings.extend([parse_setting("TRACE=on")?, parse_setting("TRACE_BUDGET_MB=0")?]);
     }
@@ -138,7 +223,7 @@ fn check_effect(
     }
 }
 
-fn parse_time(text: &str) -> Result<Duration, String> {
+pub fn parse_time(text: &str) -> Result<Duration, String> {
     const UNITS: [(&str, f64); 4] = [("ns", 1e-9), ("us", 1e-6), ("ms", 1e-3), ("s", 1.0)];
     let text = text.trim().to_ascii_lowercase();
     let with_unit =

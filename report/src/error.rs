@@ -10,9 +10,14 @@ pub enum Error {
     Open(OpenError),
     NoRecordings(PathBuf),
     NoJob,
+    /// Says why a question has no answer.
+    Question(String),
     TooManyWaits(PathBuf, u64),
     TwoJobs([PathBuf; 2]),
-    WindowAfterTheEnd { recording: PathBuf, seconds: f64 },
+    WindowAfterTheEnd {
+        recording: PathBuf,
+        seconds: f64,
+    },
     WindowAfterTheJob(PathBuf),
     Write(PathBuf, io::Error),
 }
@@ -39,6 +44,7 @@ impl fmt::Display for Error {
                 "--job-only has nothing to write: give the folder of a job with two or more ranks, \
                  whose trace or profile is on"
             ),
+            Self::Question(cause) => cause.fmt(f),
             Self::TooManyWaits(folder, most) => write!(
                 f,
                 "the run in {} has more than {} million wrapped calls and activities of devices, \

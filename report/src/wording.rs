@@ -22,12 +22,18 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(shown).collect::<String>().into()
 }
 
-/// Such as "1 call" or "12,000 calls".
-pub fn counted(count: u64, noun: &str) -> String {
+/// Such as "12,000".
+pub fn grouped(count: u64) -> String {
     let mut digits = count.to_string();
     for place in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(place, ',');
     }
+    digits
+}
+
+/// Such as "1 call" or "12,000 calls".
+pub fn counted(count: u64, noun: &str) -> String {
+    let digits = grouped(count);
     match noun.strip_suffix("ity") {
         _ if count == 1 => format!("{digits} {noun}"),
         Some(stem) => format!("{digits} {stem}ities"),

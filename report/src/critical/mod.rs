@@ -32,7 +32,7 @@ use rocprof_sys_settings::OutputNames;
 use self::names::Names;
 pub use self::path::{CriticalPath, Strand, Stretch};
 pub use self::roles::waits_for_a_lock;
-pub use self::text::share;
+pub use self::text::{paragraph, share};
 use crate::error::Error;
 use crate::job::Job;
 use crate::outputs::{Format, Outputs};

@@ -32,7 +32,7 @@ pub fn write(path: &CriticalPath, out: &mut impl Write) -> io::Result<()> {
     waits(path, out)
 }
 
-fn paragraph(out: &mut impl Write, text: &str) -> io::Result<()> {
+pub fn paragraph(out: &mut impl Write, text: &str) -> io::Result<()> {
     let mut column = 0;
     for word in text.split(' ') {
         let is_full = column + word.len() >= WIDTH;

@@ -127,7 +127,8 @@ impl Overview {
                 function.own.fill_up_to(self.parts.len());
             }
             functions.retain(|function| function.parts > 0);
-            functions.sort_by_key(|it| (Reverse(it.own.sum as u64), &labels[it.label as usize].name));
+            functions
+                .sort_by_key(|it| (Reverse(it.own.sum as u64), &labels[it.label as usize].name));
         }
     }
 
@@ -154,7 +155,11 @@ impl Overview {
             (0, 0 | 1) => name.into(),
             (0, processes) => format!("{name} ({processes} processes)"),
             (_, 0) => format!("{name} ({})", counted(ranks as u64, "rank")),
-            _ => format!("{name} ({}, {} processes)", counted(ranks as u64, "rank"), self.parts.len()),
+            _ => format!(
+                "{name} ({}, {} processes)",
+                counted(ranks as u64, "rank"),
+                self.parts.len()
+            ),
         }
     }
 

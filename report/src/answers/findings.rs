@@ -1,0 +1,173 @@
+//! Reads the recordings of one run for a question.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rocprof_sys_settings::Definition;
+use rustc_hash::FxHashSet;
+use serde_json::{Value, json};
+
+use super::choice;
+use super::question::Filter;
+use crate::critical::family::{self, Party};
+use crate::critical::{self, CriticalPath};
+use crate::error::Error;
+use crate::job::{Job, Rank};
+use crate::overview::{Overview, Reading, Source};
+use crate::run::{Request, Run, Window};
+use crate::wording::counted;
+use crate::{memo, parallel};
+
+/// An answer needs call paths, whatever outputs the run was to have.
+const SETTINGS: [(&str, &str); 3] =
+    [("PROFILE", "on"), ("FLAT_PROFILE", "off"), ("TIMELINE_PROFILE", "off")];
+/// How many processes each worker reads before they are added up.
+const PROCESSES_IN_A_ROUND: usize = 4;
+
+pub struct Findings {
+    pub folder: PathBuf,
+    pub overview: Overview,
+    /// Only if the run recorded its dependencies, and the question is about all of it.
+    pub critical_path: Option<CriticalPath>,
+    pub has_dependencies: bool,
+    pub notes: Vec<String>,
+}
+
+impl Findings {
+    pub fn of(
+        recordings: &[PathBuf],
+        filter: &Filter,
+        wants_path: bool,
+        fail: &dyn Fn(Error),
+    ) -> Result<Self, Error> {
+        let request = request(filter.window);
+        let members = choice::latest(recordings, &request, fail)?;
+        let wants_path = wants_path && filter.is_everything();
+        let has_dependencies = wants_path && has_dependencies(&members[0].1, &request);
+        let job = Job::open(&members, &request, |_| has_dependencies || filter.window.is_some())?;
+        let given = FxHashSet::from_iter(recordings.iter().map(|path| place(path)));
+        let mut parties = family::of(&job);
+        parties.retain(|party| given.contains(&place(&party.path)));
+        let mut notes = job.notes.clone();
+        if let others @ 1.. = recordings.len().saturating_sub(parties.len()) {
+            let others = counted(others as u64, "other recording");
+            notes.push(format!("This is the run that started last. Left out: {others}."));
+        }
+        let overview = read(&job, &parties, filter, fail)?;
+        notes.extend(overview.notes());
+        let critical_path = has_dependencies.then(|| critical::find(&job)).and_then(|found| {
+            found.map_err(|error| notes.push(format!("No critical path: {error}."))).ok()
+        });
+        let (folder, has_dependencies) = (job.folder().to_owned(), job.settings.critical_trace);
+        Ok(Self { folder, overview, critical_path, has_dependencies, notes })
+    }
+
+    /// That which is asked for, if the run has it.
+    pub fn source(&self, wanted: Option<Source>) -> Result<Source, Error> {
+        match wanted {
+            Some(source) if self.overview.view(source).functions.is_empty() => {
+                let (folder, name) = (self.folder.display(), source.name());
+                Err(Error::Question(format!(
+                    "the run in {folder} has no times from {name}; choose another --source"
+                )))
+            }
+            _ => Ok(wanted.unwrap_or_else(|| self.overview.best_source())),
+        }
+    }
+
+    /// That of the process that ran longest.
+    pub fn run_ns(&self) -> u64 {
+        self.overview.parts.iter().map(|part| part.run_ns).max().unwrap_or(0)
+    }
+
+    pub fn threads(&self) -> u64 {
+        self.overview.parts.iter().map(|part| part.threads as u64).sum()
+    }
+
+    pub fn describe(&self) -> Value {
+        let parts = &self.overview.parts;
+        json!({
+            "folder": self.folder.to_string_lossy(),
+            "command": self.overview.command,
+            "processes": parts.len(),
+            "ranks": parts.iter().filter(|part| part.rank.is_some()).count(),
+            "threads": self.threads(),
+            "time_ns": self.run_ns(),
+        })
+    }
+}
+
+fn request(window: Option<Window>) -> Request {
+    let setting = |(name, value): (&str, &str)| Some((Definition::named(name)?, value.to_owned()));
+    let settings = SETTINGS.into_iter().filter_map(setting).collect();
+    Request { window, settings, ..Request::default() }
+}
+
+/// The same for `x` and `./x`.
+fn place(path: &Path) -> &Path {
+    path.strip_prefix(".").unwrap_or(path)
+}
+
+fn has_dependencies(path: &Path, request: &Request) -> bool {
+    rocprof_sys_recording::Recording::open(path)
+        .is_ok_and(|it| request.settings_and_names(it.process(), path).0.critical_trace)
+}
+
+fn read(
+    job: &Job,
+    parties: &[Party],
+    filter: &Filter,
+    fail: &dyn Fn(Error),
+) -> Result<Overview, Error> {
+    let refusal = |what: &str| {
+        Err(Error::Question(format!("the run in {} has {what}", job.folder().display())))
+    };
+    let is_wanted = |party: &&Party| filter.ranks.contains(party.process.rank.unwrap_or(0));
+    let wanted = Vec::from_iter(parties.iter().filter(is_wanted));
+    if wanted.is_empty() {
+        return refusal("none of these ranks; choose others with --rank");
+    }
+    if wanted.len() > 1 {
+        memo::expect_repetition();
+    }
+    let rank_of = |party: &Party| -> Option<&Rank> {
+        let place = job.place_of(party.process.rank.filter(|_| party.is_rank).unwrap_or(0))?;
+        Some(&job.ranks[place]).filter(|rank| rank.path == party.path)
+    };
+    let dictionary = job.dictionary(&Vec::from_iter(wanted.iter().filter_map(|it| rank_of(it))));
+    let reading = |run: &Run| Some(Reading::of_threads(run, &run.samples, &filter.threads));
+    let read_one = |party: &&Party| {
+        let window = filter.window.map(|window| own_window(job, party, window));
+        match rank_of(party) {
+            _ if window.is_some_and(|window| window.to == Some(Duration::ZERO)) => Ok(None),
+            Some(rank) => job.read_with_samples(rank, &dictionary).map(|run| reading(&run)),
+            None => Run::read(&party.path, &request(window)).map(|run| reading(&run)),
+        }
+    };
+    let (mut overview, workers) = (Overview::default(), parallel::workers(wanted.len() as u64, 1));
+    for round in wanted.chunks(workers * PROCESSES_IN_A_ROUND) {
+        for result in parallel::map(round, workers, read_one) {
+            match result {
+                Ok(Some(reading)) => overview.add(reading),
+                Ok(None) | Err(Error::WindowAfterTheEnd { .. }) => {}
+                Err(error) => fail(error),
+            }
+        }
+    }
+    overview.finish();
+    if overview.parts.is_empty() && filter.window.is_some() {
+        refusal("nothing in this window; give an earlier time to --from")
+    } else if overview.parts.iter().all(|part| part.threads == 0) && !filter.threads.is_all() {
+        refusal("none of these threads; choose others with --thread")
+    } else {
+        Ok(overview)
+    }
+}
+
+/// A window counts from the start of the run, and a child starts later.
+fn own_window(job: &Job, party: &Party, Window { from, to }: Window) -> Window {
+    let [first, own] =
+        [job.start_ns, party.timeline.ns(party.process.start)].map(Duration::from_nanos);
+    let shifted = |time: Duration| first.saturating_add(time).saturating_sub(own);
+    Window { from: shifted(from), to: to.map(shifted) }
+}
