@@ -54,7 +54,8 @@ fn a_quiet_run_prints_nothing_and_a_second_export_gives_the_same_bytes() {
     let contents =
         || scratch.find(".*").iter().map(|file| std::fs::read(file).unwrap()).collect::<Vec<_>>();
     let first = contents();
-    assert_has(&scratch.ours("report").arg("out").succeed().stderr, "trace: out/perfetto-trace");
+    let again = scratch.ours("report").words("--export out").succeed();
+    assert_has(&again.stderr, "trace: out/perfetto-trace");
     assert!(first.len() == 6 && contents() == first);
 }
 

@@ -42,7 +42,7 @@ fn the_table_has_upstreams_layout() {
 |----------------------------------------------------------------------------------------------------------------------------------|
 ";
     assert_eq!(scratch.read(TABLE), table);
-    assert_eq!(finished.stdout, "");
+    assert!(finished.stdout.starts_with("app: 2.00 s on 1 thread, in out\n"), "{finished}");
     assert_has(&finished.stderr, "app: run time 2.00 s, peak memory 12.3 MB, 4 calls on 1 thread");
     assert_has(&finished.stderr, "profile: out/wall_clock-4711.txt");
     assert_has(&finished.stderr, "trace: out/perfetto-trace-4711.proto");

@@ -1,4 +1,4 @@
-//! Which of the runs in a folder a question is about: the one that started last.
+//! Which of the runs in a folder a question is about: the one that ended last.
 
 use std::path::PathBuf;
 
@@ -22,26 +22,31 @@ pub fn latest(
                 let member = Member::new(recording.process(), path, request);
                 // Whoever names only a child wants that child.
                 let leads = member.size.is_some() || family::is_head(path, &recording);
-                let start = recording.timebase().realtime_ns(recording.process().start);
-                members.push(((leads, start), member));
+                let (timebase, start) = (recording.timebase(), recording.process().start);
+                let end = recording.end().map_or(start, |end| end.time);
+                members.push((
+                    (leads, timebase.realtime_ns(end)),
+                    timebase.realtime_ns(start),
+                    member,
+                ));
             }
             Err(error) => errors.push(Error::from(error)),
         }
     }
-    members.sort_by_key(|(order, _)| *order);
-    let Some((_, last)) = members.pop() else {
+    members.sort_by_key(|(order, ..)| *order);
+    let Some((_, start, last)) = members.last() else {
         let last = errors.pop().unwrap_or(Error::Question("there is no recording to read".into()));
         errors.into_iter().for_each(fail);
         return Err(last);
     };
     errors.into_iter().for_each(fail);
-    if last.size.is_none() {
-        return Ok(vec![(0, last.path)]);
-    }
-    let others = members.into_iter().rev().map(|(_, member)| member);
-    let others = others.filter(|member| member.names == last.names && member.can_be_with(&last));
-    let mut ranks = Vec::from_iter(others.map(|member| (member.rank, member.path)));
-    ranks.push((last.rank, last.path));
+    let beside = || members.iter().rev().filter(|(.., member)| member.names == last.names);
+    // A launcher that is recorded itself outlasts its ranks.
+    let rank = beside().find(|(_, own, member)| member.size.is_some() && own >= start);
+    let Some((.., rank)) = rank else { return Ok(vec![(0, last.path.clone())]) };
+    let others = beside().map(|(.., member)| member).filter(|member| member.can_be_with(rank));
+    let all = [rank].into_iter().chain(others);
+    let mut ranks = Vec::from_iter(all.map(|member| (member.rank, member.path.clone())));
     ranks.sort_by_key(|(rank, _)| *rank);
     ranks.dedup_by_key(|(rank, _)| *rank);
     Ok(ranks)

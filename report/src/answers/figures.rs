@@ -160,5 +160,5 @@ fn overhead(overview: &Overview) -> Found {
             .extend((count > 0).then(|| format!("{} at {}", counted(count, noun), duration(each))));
     }
     let (time, share, terms) = (duration(ns), share(ns, whole), terms.join(", "));
-    Some((format!("about {time}, {share} of the run time (an estimate: {terms})"), value))
+    Some((format!("an estimate: {time}, {share} of the run time ({terms})"), value))
 }

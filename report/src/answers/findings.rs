@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rocprof_sys_recording::Recording;
 use rocprof_sys_settings::Definition;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::choice;
@@ -51,7 +52,7 @@ impl Findings {
         let mut notes = job.notes.clone();
         if let others @ 1.. = recordings.len().saturating_sub(parties.len()) {
             let others = counted(others as u64, "other recording");
-            notes.push(format!("This is the run that started last. Left out: {others}."));
+            notes.push(format!("This is the latest run. Left out: {others}."));
         }
         let overview = read(&job, &parties, filter, fail)?;
         notes.extend(overview.notes());
@@ -75,9 +76,14 @@ impl Findings {
         }
     }
 
-    /// That of the process that ran longest.
+    /// That of the process that ran longest, with all programs that it executed.
     pub fn run_ns(&self) -> u64 {
-        self.overview.parts.iter().map(|part| part.run_ns).max().unwrap_or(0)
+        let mut times = FxHashMap::<_, u64>::default();
+        for part in &self.overview.parts {
+            let ns = times.entry((&part.host, part.pid, part.rank)).or_default();
+            *ns = ns.saturating_add(part.run_ns);
+        }
+        times.into_values().max().unwrap_or(0)
     }
 
     pub fn threads(&self) -> u64 {
@@ -109,7 +115,7 @@ fn place(path: &Path) -> &Path {
 }
 
 fn has_dependencies(path: &Path, request: &Request) -> bool {
-    rocprof_sys_recording::Recording::open(path)
+    Recording::open(path)
         .is_ok_and(|it| request.settings_and_names(it.process(), path).0.critical_trace)
 }
 

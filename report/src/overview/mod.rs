@@ -142,7 +142,8 @@ impl Overview {
 
     /// The samples, if there are some and no function of the program's own was recorded.
     pub fn best_source(&self) -> Source {
-        let has_own_calls = self.parts.iter().any(|part| part.own_calls > 0);
+        // Every process has one call, with the name of its program.
+        let has_own_calls = self.parts.iter().any(|part| part.is_rewritten && part.own_calls > 1);
         let has_samples = self.parts.iter().any(|part| part.samples > 0);
         if has_samples && !has_own_calls { Source::Samples } else { Source::Calls }
     }

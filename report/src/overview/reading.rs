@@ -9,7 +9,7 @@ use super::Source;
 use crate::critical::waits_for_a_lock;
 use crate::devices::Amount;
 use crate::labels::{Label, LabelId};
-use crate::profile::job::digest::{MatrixRow, row};
+use crate::profile::job::{MatrixRow, row};
 use crate::run::Run;
 use crate::samples::{Samples, Weight};
 use crate::tree::{self, Shape, StackFold, Stats, Tree};
@@ -23,6 +23,8 @@ pub struct Part {
     pub host: String,
     pub name: String,
     pub threads: usize,
+    /// Whether it ran a file that was rewritten.
+    pub is_rewritten: bool,
     pub run_ns: u64,
     pub mpi_ns: u64,
     /// The calls that take a lock, and their time.
@@ -38,6 +40,7 @@ pub struct Part {
     pub samples_real_time: bool,
     /// By source, the self time of each function that it has.
     pub own_ns: [Vec<(LabelId, u64)>; 3],
+    #[allow(dead_code)]
     pub sent: MatrixRow,
 }
 
@@ -53,6 +56,7 @@ pub struct Reading {
 
 impl Reading {
     /// Reads all threads.
+    #[allow(dead_code)]
     pub fn of(run: &Run, samples: &Samples) -> Self {
         Self::of_threads(run, samples, &ThreadList::default())
     }
@@ -127,6 +131,7 @@ fn describe(run: &Run, threads: &ThreadList) -> Part {
         host: process.host.clone(),
         name: process.executable.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         threads: run.recording.threads().filter(|thread| threads.contains(thread.index)).count(),
+        is_rewritten: !run.recording.modules().is_empty(),
         run_ns: run.ns_at(run.end_time().min(to)).saturating_sub(run.ns_at(from)),
         kernels: of_devices(run.devices.kernels),
         transfers: of_devices(run.devices.transfers),

@@ -3,7 +3,7 @@
 //! It takes one pass over the ranks, in order. A rank's row of the matrix goes to the JSON file at
 //! once, so memory grows with the ranks and with the functions, but not with the pairs of either.
 
-pub mod digest;
+mod digest;
 mod groups;
 mod json;
 pub mod labels;
@@ -18,6 +18,7 @@ use std::io::{self, Write};
 use rocprof_sys_settings::{Component, Settings};
 
 use self::digest::Digest;
+pub use self::digest::{MatrixRow, row};
 use self::groups::Groups;
 use self::summary::Summary;
 use super::unit::Unit;
