@@ -119,17 +119,31 @@ fn man_shows_every_flag_of_each_command() {
     }
 }
 
+fn completed_by_bash(scratch: &Scratch, words: &[&str]) -> String {
+    let script = r#". moved/share/bash-completion/completions/$1
+        function=$(complete -p $1 | sed 's/.*-F //; s/ .*//')
+        COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        $function $1 "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo ${COMPREPLY[*]}"#;
+    bash(scratch, script).arg("bash").args(words).succeed().stdout.trim().to_owned()
+}
+
+#[test]
+fn a_subcommand_has_its_own_page_and_completions() {
+    let scratch = moved_installation();
+    assert_eq!(completed_by_bash(&scratch, &["rocprof-sys-report", "di"]), "diff");
+    assert_eq!(
+        completed_by_bash(&scratch, &["rocprof-sys-report", "diff", "--thres"]),
+        "--threshold"
+    );
+    let page = scratch.tool("man").words("-M moved/share/man rocprof-sys-report-diff").succeed();
+    assert!(page.stdout.contains("--threshold"), "{page}");
+}
+
 #[test]
 fn shells_complete_the_flags_of_each_command() {
     let scratch = moved_installation();
     for (name, start, flag) in FLAGS {
-        let script = format!(
-            ". moved/share/bash-completion/completions/{name}
-             function=$(complete -p {name} | sed 's/.*-F //; s/ .*//')
-             COMP_WORDS=({name} {start}) COMP_CWORD=1
-             $function {name} {start} {name}; echo ${{COMPREPLY[*]}}"
-        );
-        assert_eq!(bash(&scratch, &script).succeed().stdout.trim(), flag);
+        assert_eq!(completed_by_bash(&scratch, &[name, start]), flag);
 
         let script = format!(
             "source moved/share/fish/vendor_completions.d/{name}.fish; complete -C '{name} {start}'"

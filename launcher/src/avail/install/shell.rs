@@ -16,7 +16,8 @@ pub(super) fn install_man_pages(command: &Command, share: &Path) -> Result<(), F
     let mut command = shown(command.clone()).mut_subcommands(shown).disable_help_subcommand(true);
     command.build();
     for command in command.get_subcommands().chain([&command]) {
-        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+        let about = command.get_long_about().or(command.get_about());
+        let about = about.map(ToString::to_string).unwrap_or_default();
         let summary = about.split(['.', ':', '\n']).next().unwrap_or_default().to_owned();
         let man = Man::new(command.clone().about(summary).long_about(about))
             .source(format!("rocprof-sys {VERSION}"))
@@ -38,9 +39,17 @@ pub(super) fn install_completions(command: &Command, share: &Path) -> Result<(),
         (Shell::Zsh, format!("zsh/site-functions/_{name}")),
         (Shell::Fish, format!("fish/vendor_completions.d/{name}.fish")),
     ] {
-        let mut script = Vec::new();
-        clap_complete::generate(shell, &mut command.clone(), name, &mut script);
-        replace(&share.join(file), &script, 0o666)?;
+        replace(&share.join(file), completions(command, shell).as_bytes(), 0o666)?;
     }
     Ok(())
+}
+
+fn completions(command: &Command, shell: Shell) -> String {
+    let name = command.get_name();
+    // The script for bash would lose the subcommands of a name with dashes.
+    let stand_in = if shell == Shell::Bash { name.replace('-', "_") } else { name.to_owned() };
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command.clone(), &stand_in, &mut script);
+    let script = String::from_utf8_lossy(&script);
+    script.replace(&format!("-o default {stand_in}"), &format!("-o default {name}"))
 }
