@@ -238,7 +238,8 @@ pub fn parse_time(text: &str) -> Result<Duration, String> {
 fn parse_setting(text: &str) -> Result<(&'static Definition, String), String> {
     let applies = |definition: &&Definition| {
         let is_output = matches!(definition.group, Group::Trace | Group::Profile)
-            || ["TRACE", "PROFILE", "VERBOSE", "ROCM_GROUP_BY_QUEUE"].contains(&definition.name);
+            || ["TRACE", "PROFILE", "HTML_OUTPUT", "VERBOSE", "ROCM_GROUP_BY_QUEUE"]
+                .contains(&definition.name);
         is_output && definition.support == Support::Works
     };
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;

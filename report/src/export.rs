@@ -4,8 +4,8 @@ use crate::error::Error;
 use crate::outputs::Outputs;
 use crate::run::Run;
 use crate::{
-    causal, coverage, critical, functions, metadata, muted, parallel, perfetto, profile, rocpd,
-    samples,
+    causal, coverage, critical, functions, html, metadata, muted, parallel, perfetto, profile,
+    rocpd, samples,
 };
 
 /// Writes one kind of output, if the run asks for it.
@@ -23,6 +23,7 @@ const EXPORTERS: &[Exporter] = &[
     causal::export,
     muted::export,
     critical::export,
+    html::export,
     perfetto::export,
     rocpd::export,
 ];

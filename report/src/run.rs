@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use rocprof_sys_recording::live::{self, State};
@@ -12,6 +13,7 @@ use rocprof_sys_settings::{Definition, OutputNames, Settings};
 use rustc_hash::FxHashSet;
 
 use crate::communicators::Communicators;
+use crate::coverage::Counts;
 use crate::critical::CriticalPath;
 use crate::devices::Devices;
 use crate::error::Error;
@@ -101,6 +103,8 @@ pub struct Run {
     pub stacks: Vec<Stack>,
     /// Only of a process that is no rank and no child, if it is asked for.
     pub critical_path: Option<CriticalPath>,
+    /// Filled by [`crate::coverage::counts`].
+    pub coverage: OnceLock<Counts>,
     /// What a reader of any output must know.
     pub notes: Vec<String>,
 }
@@ -189,6 +193,7 @@ impl Run {
             devices: Devices::default(),
             stacks: Vec::new(),
             critical_path: None,
+            coverage: OnceLock::new(),
             notes: Vec::new(),
         })
     }

@@ -56,7 +56,7 @@ fn a_quiet_run_prints_nothing_and_a_second_export_gives_the_same_bytes() {
     let first = contents();
     let again = scratch.ours("report").words("--export out").succeed();
     assert_has(&again.stderr, "trace: out/perfetto-trace");
-    assert!(first.len() == 6 && contents() == first);
+    assert!(first.len() == 7 && contents() == first);
 }
 
 #[test]

@@ -276,6 +276,7 @@ fn the_metadata_describes_the_run_and_lists_the_files() {
     assert_eq!(json!([width["initial"], width["value"], width["updated"]]), json!([120, 80, true]));
     assert_eq!(metadata["settings"]["command_line"], json!(["./app", "input"]));
     assert_eq!(metadata["environment"], json!([{"key": "USER", "value": "ada"}]));
-    assert_eq!(metadata["output"]["text"], json!([{"key": "wall_clock", "value": [TABLE]}]));
+    let page = json!({"key": "report", "value": ["out/report.html"]});
+    assert_eq!(metadata["output"]["text"], json!([{"key": "wall_clock", "value": [TABLE]}, page]));
     assert_eq!(metadata["output"]["protobuf"][0]["value"][0], "out/perfetto-trace-4711.proto");
 }

@@ -11,6 +11,7 @@ use rocprof_sys_recording::records::Clock;
 
 use super::{ranking, record, store};
 use crate::error::Error;
+use crate::html;
 use crate::outputs::Outputs;
 use crate::run::Run;
 use crate::wording::counted;
@@ -35,7 +36,9 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
         outputs.notes.push("The run was cut short, so its time is left out of the results.".into());
     }
     let count = record["experiments"].as_array().map_or(0, Vec::len);
-    let folder = series_folder(run).join(FOLDER);
+    let of_series = series_folder(run);
+    let folder = of_series.join(FOLDER);
+    let program = record["program"].as_str().unwrap_or_default().to_owned();
     let lock = store::lock(&folder)?;
     let (name, names) = (run.settings.causal_file.as_str(), run.names.clone().in_folder(&folder));
     // Without a lock, only a file of its own is safe.
@@ -45,9 +48,12 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     };
     let series = names.clone().with_id(None).file(name, "json");
     let series = series.file_name().unwrap_or_default().to_string_lossy();
-    let path = names.with_id(id).file(name, "json");
+    let names = names.with_id(id);
+    let path = names.file(name, "json");
     let reset_ns = run.settings.causal_file_reset.then(|| launch_ns(run)).flatten();
     let results = store::add((&path, &series), record, reset_ns, outputs)?;
+    let page =
+        html::export_causal(run, &names.in_folder(&of_series), &results.runs, &program, outputs);
     drop(lock);
 
     outputs.pointers.push(format!(
@@ -61,7 +67,7 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     } else if tell_launcher(run, &std::path::absolute(&path).unwrap_or_default()).is_none() {
         outputs.pointers.extend(ranking::lines(&results.runs, Some(&path.to_string_lossy())));
     }
-    Ok(())
+    page
 }
 
 /// When the first process of its kin began, so that its reset spares them all. A forked child has

@@ -8,7 +8,7 @@ pub mod curves;
 mod estimate;
 mod export;
 mod phases;
-mod ranking;
+pub mod ranking;
 mod record;
 pub mod results;
 mod scope;

@@ -103,10 +103,7 @@ pub fn lines(runs: &[ProcessResult], source: Option<&str>) -> Vec<String> {
             counted(experiments, "experiment"),
             counted(runs.len() as u64, "run")
         ));
-        if runs.iter().any(|run| run.command != runs[0].command) {
-            lines.push("The runs had different arguments, and are ranked together.".into());
-        }
-        lines.extend(mixed_scopes(&runs));
+        lines.extend(differences(&runs));
         let charts = curves::charts(&runs);
         if charts.is_empty() {
             lines.push(why_nothing(&runs));
@@ -134,6 +131,14 @@ pub fn keep_latest_build(runs: &mut Vec<&ProcessResult>) -> Option<String> {
     ))
 }
 
+/// What the runs do not have in common.
+pub fn differences(runs: &[&ProcessResult]) -> impl Iterator<Item = String> {
+    let arguments = runs.iter().any(|run| run.command != runs[0].command);
+    let arguments =
+        arguments.then(|| "The runs had different arguments, and are ranked together.".into());
+    arguments.into_iter().chain(mixed_scopes(runs))
+}
+
 /// A target gets the time of its callees that are out of the scope, so it is not the same in each.
 fn mixed_scopes(runs: &[&ProcessResult]) -> Option<String> {
     let mut scopes = BTreeMap::<&str, BTreeSet<&str>>::new();
@@ -152,7 +157,7 @@ fn mixed_scopes(runs: &[&ProcessResult]) -> Option<String> {
     })
 }
 
-fn why_nothing(runs: &[&ProcessResult]) -> String {
+pub fn why_nothing(runs: &[&ProcessResult]) -> String {
     if runs.iter().any(|run| !run.trials.is_empty()) {
         format!("Too few data: no progress point was passed in an experiment. {NEEDS_PROGRESS}")
     } else if runs.iter().all(|run| run.samples.is_empty()) {
@@ -169,15 +174,16 @@ fn rated(chart: &Chart) -> impl Iterator<Item = (&Curve, Estimate)> {
     chart.curves.iter().filter_map(|curve| Some((curve, curve.slope?)))
 }
 
+pub fn title(Chart { measure, point, .. }: &Chart) -> String {
+    match measure {
+        Measure::RunTime => "Gain in the time of the whole run".to_owned(),
+        Measure::Throughput => format!("Gain in the time between visits of '{point}'"),
+        Measure::Latency => format!("Gain in the latency of '{point}'"),
+    }
+}
+
 fn table(chart: &Chart, most_rows: usize) -> Vec<String> {
-    let point = &chart.point;
-    let mut lines = vec![
-        match chart.measure {
-            Measure::RunTime => "Gain in the time of the whole run".to_owned(),
-            Measure::Throughput => format!("Gain in the time between visits of '{point}'"),
-            Measure::Latency => format!("Gain in the latency of '{point}'"),
-        } + ", in percent, with 95% confidence:",
-    ];
+    let mut lines = vec![title(chart) + ", in percent, with 95% confidence:"];
     if rated(chart).next().is_some() {
         lines.push("  per 10% speed-up  verdict     experiments  of".into());
     }
@@ -194,7 +200,7 @@ fn table(chart: &Chart, most_rows: usize) -> Vec<String> {
     lines
 }
 
-fn verdict(slope: Estimate) -> &'static str {
+pub fn verdict(slope: Estimate) -> &'static str {
     match (slope.lowest(), slope.highest()) {
         (lowest, highest) if lowest > -SMALL_SLOPE && highest < SMALL_SLOPE => "no gain",
         (lowest, _) if lowest > 0.0 => "gain",
@@ -222,7 +228,7 @@ fn with_margin(Estimate { value, margin }: Estimate, scale: f64) -> String {
     }
 }
 
-fn advice(chart: &Chart) -> Vec<String> {
+pub fn advice(chart: &Chart) -> Vec<String> {
     let mut lines = Vec::new();
     let unrated = Vec::from_iter(chart.curves.iter().filter(|curve| curve.slope.is_none()));
     if !unrated.is_empty() {

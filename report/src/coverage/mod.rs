@@ -11,21 +11,32 @@ use rocprof_sys_recording::coverage::FILE_EXTENSION;
 use crate::error::Error;
 use crate::outputs::{Format, Outputs};
 use crate::run::Run;
-use counts::Counts;
+pub use counts::Counts;
 
-pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
+/// Those of a run without coverage have no points. They are read once for all exporters.
+pub fn counts(run: &Run) -> Result<&Counts, Error> {
+    if let Some(counts) = run.coverage.get() {
+        return Ok(counts);
+    }
     let path = run.path.with_extension(FILE_EXTENSION);
-    let counts = match fs::read(&path) {
-        Ok(bytes) => Counts::parse(&bytes),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+    let bytes = match fs::read(&path) {
+        Ok(bytes) => bytes,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         Err(error) => return Err(rocprof_sys_recording::OpenError::Unreadable(path, error).into()),
     };
-    if counts.is_damaged {
-        let file = path.display();
-        outputs
-            .notes
-            .push(format!("{file} is damaged: the coverage leaves out what cannot be read"));
-    }
+    Ok(run.coverage.get_or_init(|| Counts::parse(&bytes)))
+}
+
+pub fn note_on_damage(run: &Run, counts: &Counts) -> Option<String> {
+    counts.is_damaged.then(|| {
+        let file = run.path.with_extension(FILE_EXTENSION);
+        format!("{} is damaged: the coverage leaves out what cannot be read", file.display())
+    })
+}
+
+pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
+    let counts = counts(run)?;
+    outputs.notes.extend(note_on_damage(run, counts));
     if counts.points.is_empty() {
         return Ok(());
     }
@@ -37,7 +48,7 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     let json = path_of(run.settings.json_output, "json");
     let write_text = || {
         let mut own = Outputs::default();
-        let fill = |sink: &mut _| files::text(sink, &counts, &order);
+        let fill = |sink: &mut _| files::text(sink, counts, &order);
         text.as_ref().map_or(Ok(()), |path| own.write(Format::Text, "coverage", path, fill))?;
         Ok::<_, Error>(own.files)
     };
@@ -45,7 +56,7 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     let summary = thread::scope(|scope| {
         let worker = thread::Builder::new().spawn_scoped(scope, write_text);
         let summary = counts.summary();
-        let fill = |sink: &mut _| files::json(sink, &counts, &order, &summary);
+        let fill = |sink: &mut _| files::json(sink, counts, &order, &summary);
         json.as_ref().map_or(Ok(()), |path| outputs.write(Format::Json, "coverage", path, fill))?;
         outputs.files.extend(match worker {
             Ok(worker) => worker.join().unwrap_or_else(|panic| resume_unwind(panic))?,

@@ -11,7 +11,7 @@ pub mod command;
 mod edges;
 pub mod family;
 mod graph;
-mod json;
+pub mod json;
 mod names;
 mod notes;
 mod outline;

@@ -41,6 +41,13 @@ const EXPORTERS: &[Exporter] = &[
         export: crate::critical::export_job,
     },
     Exporter {
+        is_wanted: crate::html::is_wanted_for_job,
+        takes_one_process: false,
+        takes_window: false,
+        shows_times: |_, _| false,
+        export: crate::html::export_job,
+    },
+    Exporter {
         is_wanted: |settings| settings.trace && settings.perfetto_combine_traces,
         takes_one_process: false,
         takes_window: true,

@@ -34,18 +34,22 @@ impl Member {
         let (settings, names) = request.settings_and_names(process, path);
         let rank = process.rank.unwrap_or(0);
         let is_named_by_rank = names.id() == Some(&rank.to_string());
-        let is_child = names.id().is_some_and(|id| id.contains('-'));
-        let is_rank = process.rank.is_some() && !is_child;
-        let size = process.rank_count.filter(|&size| is_rank && size > rank.max(1));
         Self {
             path: path.to_owned(),
             rank,
-            size,
+            size: Self::job_size(process, &names),
             job: process.job.clone(),
             is_named_by_rank,
             names: names.with_id(None),
             settings,
         }
+    }
+
+    /// See [`Self::size`].
+    pub fn job_size(process: &Process, names: &OutputNames) -> Option<u32> {
+        let is_child = names.id().is_some_and(|id| id.contains('-'));
+        let rank = process.rank.filter(|_| !is_child)?;
+        process.rank_count.filter(|&size| size > rank.max(1))
     }
 
     /// Whether nothing says that the two are of different jobs.

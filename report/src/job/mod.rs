@@ -28,6 +28,7 @@ pub use self::member::Member;
 pub use self::messages::{Call, Ledgers, Message, Share, Traffic};
 use crate::critical::CriticalPath;
 use crate::error::Error;
+use crate::html::Results;
 use crate::parallel;
 use crate::run::{Request, Run, Window};
 use crate::samples::{Dictionary, Wanted};
@@ -59,6 +60,9 @@ pub struct Job<'a> {
     pub workers: usize,
     /// Its exporter leaves it here for the trace.
     pub critical_path: OnceLock<CriticalPath>,
+    /// The pass of the job profile leaves them here for the page.
+    pub results: OnceLock<Results>,
+    dictionary: OnceLock<Arc<Dictionary>>,
     /// What the alignment has read, until an exporter takes it.
     traffic: Mutex<Option<Traffic>>,
 }
@@ -183,6 +187,8 @@ impl<'a> Job<'a> {
             notes: Vec::new(),
             request,
             critical_path: OnceLock::new(),
+            results: OnceLock::new(),
+            dictionary: OnceLock::new(),
             traffic: Mutex::default(),
         };
         if job.ranks.len() < size as usize {
@@ -254,14 +260,22 @@ impl<'a> Job<'a> {
     }
 
     /// Names what `ranks` have sampled.
-    pub fn dictionary(&self, ranks: &[&Rank]) -> Dictionary {
+    pub fn dictionary(&self, ranks: &[&Rank]) -> Arc<Dictionary> {
+        if let Some(whole) = self.dictionary.get() {
+            return whole.clone();
+        }
         let sampled: Vec<_> = ranks.iter().filter(|rank| rank.has_samples).collect();
         let parts = parallel::fold(&sampled, self.workers, Wanted::default, |wanted, _, rank| {
             if let Ok((recording, _)) = live::open(&rank.path) {
                 wanted.add(&recording, &self.settings);
             }
         });
-        Dictionary::new(parts, self.workers)
+        Arc::new(Dictionary::new(parts, self.workers))
+    }
+
+    /// The same for all ranks, made only once.
+    pub fn whole_dictionary(&self) -> &Dictionary {
+        self.dictionary.get_or_init(|| self.dictionary(&Vec::from_iter(&self.ranks)))
     }
 
     /// As [`Self::read`], with its samples.

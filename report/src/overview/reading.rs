@@ -40,7 +40,6 @@ pub struct Part {
     pub samples_real_time: bool,
     /// By source, the self time of each function that it has.
     pub own_ns: [Vec<(LabelId, u64)>; 3],
-    #[allow(dead_code)]
     pub sent: MatrixRow,
 }
 
@@ -56,7 +55,6 @@ pub struct Reading {
 
 impl Reading {
     /// Reads all threads.
-    #[allow(dead_code)]
     pub fn of(run: &Run, samples: &Samples) -> Self {
         Self::of_threads(run, samples, &ThreadList::default())
     }

@@ -23,7 +23,11 @@ pub struct Matrix {
 
 impl Matrix {
     pub fn new(job_size: u32) -> Self {
-        let ranks_in_a_block = job_size.div_ceil(MOST_BLOCKS).max(1);
+        Self::with_blocks(job_size, MOST_BLOCKS)
+    }
+
+    pub fn with_blocks(job_size: u32, most_blocks: u32) -> Self {
+        let ranks_in_a_block = job_size.div_ceil(most_blocks).max(1);
         let blocks = job_size.div_ceil(ranks_in_a_block) as usize;
         let grid = vec![vec![Volume::default(); blocks]; blocks];
         let (heaviest, pairs, elsewhere) = Default::default();

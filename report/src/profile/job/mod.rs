@@ -7,7 +7,7 @@ mod digest;
 mod groups;
 mod json;
 pub mod labels;
-mod matrix;
+pub mod matrix;
 pub mod notes;
 pub mod spread;
 mod summary;
@@ -23,6 +23,7 @@ use self::groups::Groups;
 use self::summary::Summary;
 use super::unit::Unit;
 use crate::error::Error;
+use crate::html;
 use crate::job::Job;
 use crate::outputs::{Format, Outputs};
 use crate::parallel;
@@ -80,15 +81,21 @@ impl Pass<'_> {
         let (job, wants_trees) = (self.job, self.groups.is_some());
         let is_quiet = job.settings.verbose < 0;
         let progress = Progress::new("making the job profile", job.ranks.len(), is_quiet);
+        let wants_page = html::is_wanted_for_job(&job.settings);
+        let mut results = html::Results::default();
         json::begin(job, self.unit, json)?;
         for round in job.ranks.chunks(job.workers * if wants_trees { 1 } else { RANKS_IN_A_ROUND })
         {
             let digests = parallel::map(round, job.workers, |rank| {
-                job.read(rank).map(|run| Digest::of(&run, rank.number, job.size, wants_trees))
+                job.read(rank).map(|run| {
+                    let share = wants_page.then(|| html::Share::of_rank(job, rank, &run));
+                    (Digest::of(&run, rank.number, job.size, wants_trees), share)
+                })
             });
             for (rank, digest) in round.iter().zip(digests) {
                 match digest {
-                    Ok(digest) => {
+                    Ok((digest, share)) => {
+                        share.into_iter().for_each(|share| results.add(share));
                         let is_first = self.summary.ranks.is_empty();
                         json::rank(&digest, &rank.host, is_first, self.unit, json)?;
                         self.summary.add(&digest, &rank.host);
@@ -98,6 +105,7 @@ impl Pass<'_> {
                     }
                     Err(error) => {
                         self.summary.notes.add(rank.number, &format!("Left out: {error}."));
+                        results.leave_out(rank.number, &error);
                         self.error.get_or_insert(error);
                     }
                 }
@@ -105,6 +113,8 @@ impl Pass<'_> {
             }
         }
         self.summary.finish();
+        results.finish();
+        job.results.set(results).ok();
         json::end(&self.summary, self.unit, json)
     }
 }
