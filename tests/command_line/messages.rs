@@ -79,7 +79,11 @@ fn short_help_fits_a_screen_and_starts_with_examples() {
 #[test]
 fn the_manual_names_every_flag() {
     let help = instrumenter(&Scratch::new(), "--help").succeed().stdout;
-    let manual = include_str!("../../docs/instrument.md");
+    let manual = concat!(
+        include_str!("../../docs/instrument.md"),
+        include_str!("../../docs/choosing-functions.md"),
+        include_str!("../../docs/upstream.md")
+    );
     let flag = regex::Regex::new(r"(?m)^ +(?:-\w, )?(--[a-z-]+)").unwrap();
     let flags: Vec<_> = flag.captures_iter(&help).map(|found| found[1].to_owned()).collect();
     let missing: Vec<_> = flags.iter().filter(|flag| !manual.contains(*flag)).collect();

@@ -200,7 +200,7 @@ fn short_cut(&(long, short, effect, help): &(&str, Option<char>, Effect, &'stati
             let names: Vec<_> = BACK_ENDS.iter().map(|(name, _)| *name).chain(["all"]).collect();
             flag(long, 1.., "NAME").action(ArgAction::Append).value_parser(names)
         }
-        Configs => flag(long, 1.., "FILE").action(ArgAction::Append),
+        Configs => flag(long, 0.., "FILE").action(ArgAction::Append),
         Formats => flag(long, 1..=3, "FORMAT")
             .value_parser(["text", "json", "console"])
             .hide_possible_values(true),
@@ -250,8 +250,11 @@ pub(super) fn parse(
             tool.name()
         ))
     };
+    let definition = definition(tool);
+    let arguments: Vec<_> =
+        arguments.into_iter().flat_map(|word| separate_switches(word, &definition)).collect();
     let matches =
-        definition(tool).try_get_matches_from(arguments).map_err(|error| match error.kind() {
+        definition.try_get_matches_from(arguments).map_err(|error| match error.kind() {
             clap::error::ErrorKind::UnknownArgument if command.is_empty() => no_program(),
             _ => Failure::Arguments(error),
         })?;
@@ -290,6 +293,20 @@ pub(super) fn parse(
     let text = |name| matches.get_one::<String>(name).cloned();
     variables.extend(text("hsa-interrupt").map(|value| ("HSA_ENABLE_INTERRUPT".to_owned(), value)));
     Ok(Request { variables, command, launcher: text("launcher"), fork: matches.get_flag("fork") })
+}
+
+/// Makes three words of `-PTH`. A switch may have a value, so clap would take `TH` for that of `-P`.
+fn separate_switches(word: OsString, definition: &Command) -> Vec<OsString> {
+    let is_switch = |letter| {
+        let flag = definition.get_arguments().find(|flag| flag.get_short() == Some(letter));
+        flag.and_then(Arg::get_num_args).is_some_and(|values| values.min_values() == 0)
+    };
+    match word.to_str().and_then(|word| word.strip_prefix('-')) {
+        Some(letters) if letters.len() > 1 && letters.chars().all(is_switch) => {
+            letters.chars().map(|letter| format!("-{letter}").into()).collect()
+        }
+        _ => vec![word],
+    }
 }
 
 /// Leaves our own name and flags.
@@ -405,6 +422,11 @@ mod tests {
             ("-o out pre", "OUTPUT_PATH=out OUTPUT_PREFIX=pre"),
             ("-c a.cfg /b.json", "CONFIG_FILE=/job/a.cfg:/b.json"),
             ("-T off -P -v -1", "TRACE=off PROFILE=true VERBOSE=-1"),
+            ("-c", "CONFIG_FILE="),
+            ("-PT", "TRACE=true PROFILE=true"),
+            ("-TPD", "USE_PROCESS_SAMPLING=true USE_AMD_SMI=true TRACE=true PROFILE=true"),
+            ("-PT off", "TRACE=off PROFILE=true"),
+            ("-Toff", "TRACE=off"),
             ("-F", "PROFILE=true FLAT_PROFILE=true"),
             ("-F no", "FLAT_PROFILE=false"),
             (

@@ -49,4 +49,4 @@ pub use summary::instrumented_functions;
 pub use synthetic::{SYNTHETIC_START_NS, SyntheticGpu, SyntheticJob, SyntheticRank};
 pub use trace::Trace;
 pub use trace_processor::Cell;
-pub use workload::{Workload, open_mpi};
+pub use workload::{OPEN_MPI, Workload, open_mpi};

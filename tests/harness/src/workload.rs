@@ -131,14 +131,14 @@ impl Workload {
     }
 }
 
-/// Open MPI's `mpirun` for ranks on this machine only, whatever its cores and network. Add the program.
+/// The flags of Open MPI's `mpirun` for ranks on this machine only, whatever its cores and network.
+pub const OPEN_MPI: &str = "--allow-run-as-root --oversubscribe --bind-to none \
+    --mca mpi_yield_when_idle 1 --mca plm isolated --mca pml ob1 --mca btl self,vader \
+    --mca oob_tcp_if_include lo --mca btl_vader_single_copy_mechanism none";
+
+/// `mpirun` with [`OPEN_MPI`]. Add the program.
 pub fn open_mpi(scratch: &Scratch, ranks: u32) -> Command {
-    scratch
-        .tool("mpirun.openmpi")
-        .words("--allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1")
-        .words("--mca plm isolated --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo")
-        .words("--mca btl_vader_single_copy_mechanism none")
-        .args(["-n", &ranks.to_string()])
+    scratch.tool("mpirun.openmpi").words(OPEN_MPI).args(["-n", &ranks.to_string()])
 }
 
 fn printed_path(command: Command) -> PathBuf {

@@ -1,0 +1,27 @@
+//! The README and `docs/`: their commands run, and their links lead somewhere. docs/testing.md says
+//! how to mark a block that cannot run.
+
+mod commands;
+mod links;
+mod page;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+
+use page::Page;
+
+fn main() -> ExitCode {
+    let mut trials = vec![trial("links".into(), || links::check(&Page::all()))];
+    for page in Page::all() {
+        trials.push(trial(page.name.clone(), move || commands::run(&page)));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn trial(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
+    Trial::test(name, || {
+        test();
+        Ok(())
+    })
+}
