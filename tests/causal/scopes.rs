@@ -118,3 +118,11 @@ fn an_empty_scope_stops_the_command_before_any_run() {
         assert!(run.stderr.contains(expected), "{run}");
     }
 }
+
+#[test]
+fn a_rewritten_program_has_only_the_functions_of_its_original() {
+    let scratch = Scratch::new();
+    scratch.compile("gcc -O2 -g", "causal/scopes.c", "original");
+    scratch.instrument("", "original", "app");
+    assert_eq!(functions(&scratch, ""), "in_main main solve");
+}

@@ -14,7 +14,10 @@ use page::Page;
 fn main() -> ExitCode {
     let mut trials = vec![trial("links".into(), || links::check(&Page::all()))];
     for page in Page::all() {
-        trials.push(trial(page.name.clone(), move || commands::run(&page)));
+        let script = commands::of(&page).join("\n");
+        if !script.is_empty() {
+            trials.push(trial(page.name, move || commands::run(&script)));
+        }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -8,7 +8,7 @@ use rocprof_sys_recording::devices::{Activity, DeviceId, Work};
 use super::{Devices, shown_correlation};
 
 impl Devices {
-    /// Gives each name once. `docs/outputs.md` lists them.
+    /// Gives each name once. `docs/trace.md` lists them.
     pub fn details(&self, activity: &Activity, mut give: impl FnMut(&'static str, Value<'_>)) {
         let catalog = &self.catalog;
         let lane = &catalog.lanes[&activity.lane];

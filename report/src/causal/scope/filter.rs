@@ -107,7 +107,10 @@ impl Filter {
             // A function without a symbol is named after its file, which may begin with anything.
             let is_reserved = name.starts_with('_') && !name.contains("+0x")
                 || !self.is_of_lines && name.contains("::_M");
-            !(self.has_defaults && is_reserved) && self.functions.judge(&[name]).takes()
+            // The rewriter's own code in a rewritten file.
+            let is_ours =
+                &**name == "rocprofsys_probe_thunk" || name.starts_with("rocprofsys_module_");
+            !(is_ours || self.has_defaults && is_reserved) && self.functions.judge(&[name]).takes()
         })
     }
 
