@@ -313,6 +313,18 @@ settings! {
             SAMPLING_CPUTIME_SIGNAL: i32 = "23", "Every trigger uses SIGURG, and the program keeps its own use of that and of all other signals";
             SAMPLING_REALTIME_SIGNAL: i32 = "23", "Every trigger uses SIGURG";
             SAMPLING_OVERFLOW_SIGNAL: i32 = "23", "Every trigger uses SIGURG";
+            SAMPLING_KEEP_DYNINST_SUFFIX: bool = "false", "A rewritten function keeps its name";
+        }
+        Counters {
+            PAPI_QUIET: bool = "false", "The PAPI library is not used";
+            PAPI_THREADING: bool = "true", "Each thread counts for itself";
+        }
+        Profile {
+            ADD_SECONDARY: bool = "true", "No component has secondary rows";
+            MAX_THREAD_BOOKMARKS: i64 = "50", "Each thread has a call tree of its own";
+        }
+        Gpu {
+            USE_ROCPROFILER: bool = "true", "ROCM_EVENTS alone turns the GPU's counters on";
         }
     }
     NotYet {
@@ -323,6 +335,14 @@ settings! {
             DIFF_OUTPUT: bool = "false", "Compare with an earlier profile";
             INPUT_PATH: String = "", "The folder of that profile";
             INPUT_PREFIX: String = "", "The prefix of that profile";
+            INPUT_EXTENSIONS: String = "json,xml", "The extensions of that profile";
+        }
+        General {
+            CPU_AFFINITY: bool = "false", "Pin threads to CPUs";
+        }
+        Counters {
+            PAPI_FAIL_ON_ERROR: bool = "false", "End the program if a counter cannot be read";
+            PAPI_OVERFLOW: i64 = "0", "The count at which a counter overflows";
         }
     }
 }

@@ -117,3 +117,17 @@ fn after_any_file_the_stored_values_are_the_settings() {
     }
     assert!(accepted > 10, "{accepted}");
 }
+
+#[test]
+fn the_names_in_upstreams_generated_and_sample_files_are_known() {
+    let content = "ROCPROFSYS_CPU_AFFINITY = false\nROCPROFSYS_INPUT_EXTENSIONS = json,xml\n\
+        ROCPROFSYS_PAPI_FAIL_ON_ERROR = false\nROCPROFSYS_PAPI_OVERFLOW = 0\n\
+        ROCPROFSYS_PAPI_QUIET = false\nROCPROFSYS_PAPI_THREADING = true\n\
+        ROCPROFSYS_ADD_SECONDARY = true\nROCPROFSYS_MAX_THREAD_BOOKMARKS = 50\n\
+        ROCPROFSYS_USE_ROCPROFILER = ON\n$env:ROCPROFSYS_SAMPLING_KEEP_DYNINST_SUFFIX = OFF\n";
+    assert_eq!(read(&[("a.cfg", content.as_bytes())]).messages, []);
+    assert_eq!(
+        said(&read(&[("a.cfg", b"cpu_affinity = on")])),
+        ["warning: ROCPROFSYS_CPU_AFFINITY=on is not supported yet, and has no effect"]
+    );
+}
