@@ -55,7 +55,15 @@ impl Tree {
     pub fn recursions(&self, keys: usize) -> Vec<bool> {
         let mut found = vec![false; self.nodes.len()];
         let (mut open, mut path) = (vec![0u32; keys], Vec::new());
-        for id in self.depth_first() {
+        // Children may come in any order here, and sorting them would delay a program's exit.
+        let (mut first, mut next) = (vec![ROOT; self.nodes.len()], vec![ROOT; self.nodes.len()]);
+        for (id, node) in (0..).zip(&self.nodes).skip(1) {
+            next[id as usize] = std::mem::replace(&mut first[node.parent as usize], id);
+        }
+        let mut pending = vec![ROOT];
+        while let Some(id) = pending.pop() {
+            let after = [next[id as usize], first[id as usize]];
+            pending.extend(after.into_iter().filter(|&it| it != ROOT));
             let node = self.node(id);
             if node.is_call() && !node.is_left_out() {
                 path.drain(node.depth as usize - 1..).for_each(|key: usize| open[key] -= 1);
