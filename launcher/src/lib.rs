@@ -2,6 +2,7 @@
 //!
 //! Internal to rocprof-sys: nothing here is a stable interface.
 
+mod arguments;
 mod avail;
 mod causal;
 mod failure;

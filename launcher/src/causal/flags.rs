@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use rocprof_sys_settings::{Definition, Kind, parse_boolean};
 
+use crate::arguments::{bad_value, config_list, flag, split_off_command, values_of};
 use crate::failure::Failure;
-use crate::run::flags::{bad_value, config_list, flag, split_off_command, values_of};
 
 const NAME: &str = "rocprof-sys-causal";
 const EXAMPLES: &str = "\

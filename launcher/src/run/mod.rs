@@ -3,6 +3,8 @@
 
 pub(crate) mod flags;
 pub(crate) mod program;
+mod short_cuts;
+mod variables;
 
 use std::ffi::{CString, OsStr, OsString};
 use std::io;
