@@ -1,4 +1,3 @@
-
 use rocprof_sys_settings::PREFIX;
 
 use super::*;
