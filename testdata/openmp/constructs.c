@@ -1,6 +1,7 @@
 // Each construct of OpenMP but tasks, on a team of three. A comment names each line that matters.
 #include "../program.h"
 #include <omp.h>
+#include <sched.h>
 #include <stdio.h>
 
 static long total;
@@ -31,7 +32,12 @@ CALLED void locks(void) {
     add(0);
 }
 
+// A worker that leaves a critical block makes libomp forget where the first thread has called it from.
+// So they take turns there, and wait without the run-time.
+#define WAIT_FOR(turn) while (__atomic_load_n(&turns, __ATOMIC_SEQ_CST) < (turn)) sched_yield()
+
 CALLED void shared(void) {
+    int turns = 0;
 #pragma omp parallel num_threads(3) // team
     {
 #pragma omp for schedule(dynamic) ordered // loop
@@ -45,7 +51,10 @@ CALLED void shared(void) {
 #pragma omp barrier // barrier
 #pragma omp master // master
         add(5);
+        WAIT_FOR(omp_get_thread_num());
         guarded();
+        __atomic_add_fetch(&turns, 1, __ATOMIC_SEQ_CST);
+        WAIT_FOR(omp_get_num_threads());
         locks();
     }
 }

@@ -67,7 +67,8 @@ fn two_jobs_get_two_folders(
     rank_variable: &str,
 ) {
     let script = format!("TZ=UTC${rank_variable} ./app.inst; exit $?");
-    let jobs = [(); 2].map(|()| launcher().args(["sh", "-c", &script]).spawn());
+    // MPICH's launcher fails if its input ends just as the job does.
+    let jobs = [(); 2].map(|()| launcher().args(["sh", "-c", &script]).stdin("").spawn());
     for job in jobs.map(|job| job.finish()) {
         assert!(job.succeeded(), "{job}");
     }
