@@ -119,9 +119,8 @@ fn start_or_defer() -> bool {
         start(images);
         return false;
     }
-    let is_sampled = std::env::var("ROCPROFSYS_USE_SAMPLING").is_ok_and(|text| text == "true");
-    let is_sampled = is_sampled || asks_for_experiments();
-    if !is_sampled && std::env::var(settings::LAUNCHED_PID) != Ok(std::process::id().to_string()) {
+    let is_watched = settings::watches_every_process(|name| std::env::var(name).ok());
+    if !is_watched && std::env::var(settings::LAUNCHED_PID) != Ok(std::process::id().to_string()) {
         IS_DEFERRED.store(true, Ordering::Release);
         return false;
     }
@@ -139,12 +138,6 @@ fn start_or_defer() -> bool {
         ));
     }
     true
-}
-
-/// Whether the environment does, as the launchers write it.
-fn asks_for_experiments() -> bool {
-    let has = |name, value| std::env::var(name).is_ok_and(|text| text.eq_ignore_ascii_case(value));
-    has("ROCPROFSYS_MODE", "causal") || has("ROCPROFSYS_USE_CAUSAL", "true")
 }
 
 /// For code that uses `std::fs`, whose calls of libc are cancellation points.

@@ -43,7 +43,7 @@ pub use output_names::{OutputNames, is_recording};
 pub use perf_event::PerfEvent;
 pub use placeholders::{PLACEHOLDERS, expand};
 pub use process::{Environment, Process};
-pub use resolve::{LAUNCHED_PID, Resolved, embedded_defaults, resolve};
+pub use resolve::{LAUNCHED_PID, Resolved, embedded_defaults, resolve, watches_every_process};
 pub use rocm::{DeviceEvent, Domain, Domains, Operations};
 pub use table::{Settings, TABLE};
 pub use thread_list::{RankList, ThreadList};

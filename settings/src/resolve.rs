@@ -6,6 +6,7 @@ use crate::config::{self, Entry};
 use crate::definition::{OLD_PREFIX, bare_name};
 use crate::message::did_you_mean;
 use crate::placeholders::expand_noting_unknown;
+use crate::value::Value;
 use crate::{
     Definition, Environment, Group, Kind, Message, Mode, PREFIX, Process, Settings, Support, expand,
 };
@@ -85,6 +86,17 @@ pub fn resolve(process: &Process, embedded: &[(String, String)]) -> Resolved {
         resolved.messages.push(kind(text));
     }
     resolved
+}
+
+/// Whether the variables ask for samples or experiments, for which no file need be rewritten. Every
+/// process that the runtime is preloaded into asks this, so it reads no config file.
+pub fn watches_every_process(variable: impl Fn(String) -> Option<String>) -> bool {
+    let text = |name| [PREFIX, OLD_PREFIX].iter().find_map(|it| variable(format!("{it}{name}")));
+    let switch = |name| crate::parse_boolean(text(name)?.trim()).ok();
+    let mode = text("MODE").and_then(|text| Mode::parse(text.trim(), &mut Vec::new()).ok());
+    mode == Some(Mode::Causal)
+        || switch("USE_CAUSAL") == Some(true)
+        || switch("USE_SAMPLING").unwrap_or(mode == Some(Mode::Sampling))
 }
 
 /// The settings for `rocprof-sys-instrument -C files --env NAME=VALUE`, which embeds their

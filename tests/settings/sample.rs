@@ -72,6 +72,25 @@ fn only_the_sample_command_follows_a_script_into_its_programs() {
 }
 
 #[test]
+fn a_script_is_followed_in_every_spelling_of_the_setting() {
+    let scratch = Scratch::new();
+    scratch.write("text", "#!/bin/sh\n/bin/true\nexit 0\n");
+    scratch.tool("install").words("-m 755 text job").succeed();
+    for (variables, recordings) in [
+        (&[("ROCPROFSYS_USE_SAMPLING", "ON")][..], 2),
+        (&[("OMNITRACE_USE_SAMPLING", " 1 ")], 2),
+        (&[("ROCPROFSYS_MODE", "Sampling")], 2),
+        (&[("ROCPROFSYS_MODE", "sampling"), ("ROCPROFSYS_USE_SAMPLING", "no")], 0),
+        (&[("OMNITRACE_USE_SAMPLING", "on"), ("ROCPROFSYS_USE_SAMPLING", "off")], 0),
+    ] {
+        let run = scratch.ours("run").envs(variables.iter().copied()).arg("./job").succeed();
+        assert_eq!(scratch.find("recording.*").len(), recordings, "{variables:?}");
+        assert_eq!(run.stderr.contains("is a script"), recordings == 0, "{run}");
+        scratch.remove_outputs();
+    }
+}
+
+#[test]
 fn a_run_without_samples_names_what_narrowed_it() {
     let run = built().ours("sample").words("-t 7 -- ./app 100 1").succeed();
     assert!(run.stderr.contains("taken. ROCPROFSYS_SAMPLING_TIDS may have left"), "{run}");

@@ -103,7 +103,7 @@ fn preload(program: &Program, name: &OsStr, speaks: bool) -> Result<(), Failure>
         }
         Program::Script => {
             libraries.push(installation::RUNTIME);
-            if speaks && std::env::var(format!("{PREFIX}USE_SAMPLING")).as_deref() != Ok("true") {
+            if speaks && !settings::watches_every_process(|name| std::env::var(name).ok()) {
                 say(format_args!(
                     "{name} is a script: of the programs that it starts, those are recorded that \
                      were rewritten or call the user API"
