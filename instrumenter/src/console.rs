@@ -1,10 +1,11 @@
 //! Messages on stderr, answers on stdout, and the log file.
 
-use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
+
+use rocprof_sys_symbols::printable;
 
 use crate::failure::{Failure, Result};
 
@@ -108,14 +109,6 @@ impl Console {
         if self.log_file().is_some() {
             self.log.borrow_mut().push_str(&text);
         }
-    }
-}
-
-/// Symbols may hold anything, and must neither steer a terminal nor break a line.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    match text.contains(char::is_control) {
-        true => text.replace(char::is_control, "\u{fffd}").into(),
-        false => text.into(),
     }
 }
 

@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use rocprof_sys_symbols::printable;
 
-use crate::console::{Console, PREFIX, printable};
+use crate::console::{Console, PREFIX};
 
 const QUIET_TIME: Duration = Duration::from_millis(250);
 /// Past this size the survey alone takes long enough to need a sign of life.

@@ -1,7 +1,8 @@
 //! Numbers and names as they stand in messages, and the way that messages reach the user.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
+
+pub use rocprof_sys_symbols::printable;
 
 /// Prints lines on stderr in one write, so that those of several ranks do not mix.
 pub fn say<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) {
@@ -9,17 +10,6 @@ pub fn say<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) {
     let text: String = lines.into_iter().map(line).collect();
     // The program may have closed its stderr, which is no reason to stop.
     io::stderr().write_all(text.as_bytes()).ok();
-}
-
-/// Escapes control characters, so that a name stays on its line and cannot steer a terminal.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    // The first bytes of all control characters. Without an early exit, the loop is vectorised.
-    let is_suspect = |byte: u8| byte < b' ' || byte == 0x7f || byte == 0xc2;
-    if !text.bytes().fold(false, |found, byte| found | is_suspect(byte)) {
-        return text.into();
-    }
-    let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    text.chars().map(shown).collect::<String>().into()
 }
 
 /// Such as "12,000".
@@ -102,10 +92,5 @@ mod tests {
         );
         let times = [0, 999, 1500, 12_340_000, 7_200_000_000_000].map(duration);
         assert_eq!(times, ["0 ns", "999 ns", "1.50 us", "12.3 ms", "7200 s"]);
-    }
-
-    #[test]
-    fn control_characters_are_escaped() {
-        assert_eq!(printable("é\n\x1b[2J"), "é\\n\\u{1b}[2J");
     }
 }

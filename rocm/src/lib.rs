@@ -17,6 +17,6 @@ mod table;
 pub use agents::{Agent, has_driver};
 pub use arguments::{Argument, ArgumentType};
 pub use counters::Counter;
-pub use library::{Error, Sdk, Version, load, owned};
+pub use library::{Error, Sdk, Version, c_name, load, owned};
 pub use records::{Activity, Place, Reader, Span};
 pub use services::{Buffer, Context};

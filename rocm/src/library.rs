@@ -92,7 +92,8 @@ macro_rules! call {
 }
 pub(crate) use call;
 
-pub(crate) const fn c_name(name: &'static str) -> &'static CStr {
+/// For macros, which cannot make a `c""` literal.
+pub const fn c_name(name: &'static str) -> &'static CStr {
     match CStr::from_bytes_with_nul(name.as_bytes()) {
         Ok(name) => name,
         Err(_) => panic!("a name ends with its only zero byte"),

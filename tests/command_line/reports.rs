@@ -72,7 +72,7 @@ fn names_stay_text_in_every_format() {
     let finished = instrumenter(&scratch, flags).succeed();
     let read = |format: &str| scratch.read(format!("{FOLDER}/instrumented.{format}"));
     assert!(read("json").contains(&json!(name).to_string()));
-    assert!(read("xml").contains("<function>a&lt;b&gt;&amp;\"c\"\u{fffd}[2J</function>"));
+    assert!(read("xml").contains("<function>a&lt;b&gt;&amp;\"c\"\\u{1b}[2J</function>"));
     for text in [&finished.stdout, &finished.stderr, &read("txt")] {
         assert!(text.contains("a<b>&") && !text.contains('\u{1b}'), "{text}");
     }

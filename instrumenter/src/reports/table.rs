@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use rocprof_sys_symbols::printable;
+
 use super::record::Record;
-use crate::console::printable;
 
 const WIDEST_NAME: usize = 80;
 const NUMBER_HEADINGS: [&str; 6] =
@@ -54,6 +55,6 @@ mod tests {
     fn names_are_cut_between_characters_and_stay_on_one_line() {
         assert_eq!(shortened(&"é".repeat(80)), "é".repeat(80));
         assert_eq!(shortened(&"é".repeat(81)), "é".repeat(77) + "...");
-        assert_eq!(shortened("a\nb\x1b[2J"), "a\u{fffd}b\u{fffd}[2J");
+        assert_eq!(shortened("a\nb\x1b[2J"), r"a\nb\u{1b}[2J");
     }
 }

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
+use rocprof_sys_symbols::printable;
 use serde_json::{Map, Value, json};
 
 use super::List;
 use super::record::{Details, Record};
-use crate::console::printable;
 use crate::disassembly::CATEGORIES;
 
 pub fn write_json(file: &mut dyn Write, list: List, records: &[&Record]) -> io::Result<()> {

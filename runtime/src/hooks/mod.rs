@@ -21,8 +21,8 @@ use got::Hook;
 
 use crate::image::Image;
 use crate::session::{self, Session};
-use crate::shelter;
-use crate::wrappers::{kokkos, numa, openmp, pthread, vaapi, waits};
+use crate::wrappers::{kokkos, numa, openmp, pthread, roctx, vaapi, waits};
+use crate::{causal, devices, shelter};
 
 /// A hook whose replacement is these lines of assembly, in which `{original}` holds the original.
 macro_rules! assembled {
@@ -82,19 +82,24 @@ macro_rules! with_caller {
 }
 pub(crate) use with_caller;
 
+/// The order counts: of two hooks with one name, the first gets the slot.
 fn all(session: &Session, images: &[Image]) -> Vec<&'static Hook> {
-    let signals = if session.settings.enable_signal_handler { signals::HOOKS } else { &[] };
-    let others =
-        [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS, signals];
-    let lists = pthread::hooks(&session.settings).chain(waits::hooks(&session.settings));
-    let lists = lists.chain(sampling::hooks()).chain(others);
-    let lists = crate::causal::blocking::hooks(&session.settings).chain(lists);
-    let lists = lists.chain(openmp::hooks()).chain([kokkos::hooks(session)]);
-    let lists = lists.chain([crate::wrappers::roctx::hooks(&session.settings)]);
-    let of_libraries = [numa::hooks, vaapi::hooks, crate::devices::opencl::hooks];
-    let of_libraries = of_libraries.into_iter().flat_map(|hooks| hooks(&session.settings, images));
-    let lists = lists.chain([crate::devices::rocm::hooks(&session.settings, images)]);
-    lists.flatten().chain(of_libraries).collect()
+    let (settings, mut hooks) = (&session.settings, Vec::new());
+    let always = [exits::HOOKS, vfork::HOOKS, fork::HOOKS, counter::HOOKS, privileges::HOOKS];
+    hooks.extend(causal::blocking::hooks(settings).flatten());
+    hooks.extend(pthread::hooks(settings).flatten());
+    hooks.extend(waits::hooks(settings).flatten());
+    hooks.extend(sampling::hooks().flatten());
+    hooks.extend(always.into_iter().flatten());
+    hooks.extend(if settings.enable_signal_handler { signals::HOOKS } else { &[] });
+    hooks.extend(openmp::hooks().flatten());
+    hooks.extend(kokkos::hooks(session));
+    hooks.extend(roctx::hooks(settings));
+    hooks.extend(devices::rocm::hooks(settings, images));
+    hooks.extend(numa::hooks(settings, images));
+    hooks.extend(vaapi::hooks(settings, images));
+    hooks.extend(devices::opencl::hooks(settings, images));
+    hooks
 }
 
 /// How many images there were at the last patching, and how many had been unloaded by then.
@@ -141,9 +146,9 @@ extern "C" fn __gmon_start__() {
             let (images, unloaded) = Image::all();
             patch_new(&images, unloaded);
             crate::sampling::libraries::update(&images, unloaded);
-            crate::causal::note_images(session, &images);
+            causal::note_images(session, &images);
         });
-    } else if crate::devices::rocm::is_loaded_before_us() {
+    } else if devices::rocm::is_loaded_before_us() {
         session::construct_early();
     }
 }

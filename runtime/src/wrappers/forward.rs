@@ -2,7 +2,6 @@
 //!
 //! A cancellation or an exception may leave through a wrapper, so none has a destructor.
 
-use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rocprof_sys_recording::probe::{SiteId, Slot, ValueType};
@@ -19,7 +18,7 @@ const IN_REGISTERS: usize = 6;
 macro_rules! wrappers {
     ($seen:vis $list:ident in $category:ident: $($name:ident($($argument:ident),*) => $how:expr,)*) => {
         $seen static $list: &[crate::hooks::got::Hook] = &[$({
-            use crate::wrappers::forward::{Wrapper, c_name};
+            use crate::wrappers::forward::Wrapper;
             static WRAPPER: Wrapper = Wrapper {
                 function: crate::wrapped::Function::new(
                     rocprof_sys_settings::Category::$category,
@@ -33,7 +32,7 @@ macro_rules! wrappers {
                 unsafe { $how(&WRAPPER, [$($argument),*]) }
             }
             crate::hooks::got::Hook {
-                name: c_name(concat!(stringify!($name), "\0")),
+                name: rocprof_sys_rocm::c_name(concat!(stringify!($name), "\0")),
                 // SAFETY: the pointer only goes into slots that are called with this signature.
                 replacement: unsafe {
                     std::mem::transmute::<*const (), unsafe extern "C" fn()>($name as *const ())
@@ -44,13 +43,6 @@ macro_rules! wrappers {
     };
 }
 pub(crate) use wrappers;
-
-pub(crate) const fn c_name(name: &'static str) -> &'static CStr {
-    match CStr::from_bytes_with_nul(name.as_bytes()) {
-        Ok(name) => name,
-        Err(_) => panic!("a name ends with its only zero byte"),
-    }
-}
 
 pub(crate) struct Wrapper {
     pub(crate) function: Function,
