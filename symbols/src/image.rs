@@ -12,7 +12,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustc_hash::FxHashMap;
 
 use crate::mapping::{Elf, map};
-use crate::{DebugFile, Frame, Place, Sources, demangle, stubs};
+use crate::{DebugFile, Frame, Place, Sources, demangle, start_up, stubs};
 
 /// Few, for all ranks of a node name their samples at once. `None` if no thread can be started.
 pub(crate) static READERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
@@ -90,6 +90,7 @@ impl Image {
         let symbols = symbols([&elf].into_iter().chain(&debug_elf));
         let unwind_tables = UnwindTables::of(&elf);
         let targets = LazyCell::new(|| stubs::targets(&elf));
+        let main = LazyCell::new(|| start_up::main_in(&elf));
 
         let function_at = |address: u64| {
             let before = &symbols[..symbols.partition_point(|symbol| symbol.start <= address)];
@@ -126,6 +127,7 @@ impl Image {
             let spell = || match name {
                 Name::Symbol(name) => demangle(&String::from_utf8_lossy(name)).into(),
                 Name::StubOf(target) => format!("{}@plt", demangle(target)).into(),
+                Name::None if *main == Some(start) => "main".into(),
                 Name::None => nameless(&self.path, start).into(),
             };
             names.entry(start).or_insert_with(spell).clone()

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::mapping::Elf;
 
-const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
+pub(crate) const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
 const BND: [u8; 1] = [0xf2];
 const JUMP_THROUGH_SLOT: [u8; 2] = [0xff, 0x25];
 

@@ -100,6 +100,22 @@ fn a_function_with_no_symbol_is_named_by_file_and_address() {
 }
 
 #[test]
+fn main_keeps_its_name_in_a_stripped_program() {
+    let scratch = Scratch::new();
+    for build in ["gcc", "gcc -no-pie", "gcc -Wl,--no-relax", "gcc -no-pie -Wl,--no-relax"] {
+        scratch.remove_outputs();
+        scratch.compile(&format!("{build} -O1 -s"), "settings/calls.c", "app");
+        scratch.instrument("-R =main", "app", "app.inst");
+        scratch.command("./app.inst").succeed();
+        assert_eq!(
+            Vec::from_iter(scratch.profile().calls_by_name()),
+            [("main".into(), 1)],
+            "{build}"
+        );
+    }
+}
+
+#[test]
 fn cpp_names_are_qualified_and_labels_add_their_types() {
     let scratch = Scratch::new();
     scratch.compile("g++ -g", "instrument/names.cpp", "app");

@@ -204,8 +204,8 @@ fn a_function_without_a_symbol_is_named_by_its_start() {
     run.sample(Trigger::CpuTime, 2000, &["in_main", "late_in_solve"]);
     run.scratch.tool("strip").arg("app").succeed();
     run.report("");
-    let [main, solve] = ["main", "solve"].map(|name| run.address(name) - BIAS);
-    assert_eq!(run.folded("cputime"), format!("app+{main:#x};app+{solve:#x} 2\n"));
+    let solve = run.address("solve") - BIAS;
+    assert_eq!(run.folded("cputime"), format!("main;app+{solve:#x} 2\n"));
 }
 
 #[test]
