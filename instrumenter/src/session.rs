@@ -215,7 +215,10 @@ impl<'a> Session<'a> {
             summary::warn_of_unmatched(self.console, set, subject)?;
         }
         if !self.has_instrumented_any && self.options.mode != Mode::Sampling {
-            self.console.warn("no function is selected; --explain REGEX gives the reasons")?;
+            self.console.note(
+                "no function is selected, so a run has only samples, regions and calls of libraries \
+                 such as MPI; --explain REGEX gives the reasons",
+            );
         }
         Ok(())
     }

@@ -34,6 +34,14 @@ fn a_pattern_that_matches_nothing_gets_a_warning_which_can_be_fatal() {
 }
 
 #[test]
+fn a_size_that_no_function_reaches_is_no_mistake() {
+    let scratch = built();
+    assert_says(&scratch.instrument("-e -i 100000", "app", "app.inst"), "note: no function is");
+    scratch.command("./app.inst").succeed();
+    assert_eq!(scratch.find("recording.*").len(), 1);
+}
+
+#[test]
 fn an_empty_pattern_does_not_match_everything() {
     let scratch = built();
     let finished = instrumenter(&scratch, "-E").arg("").words("-o app.inst -- app").succeed();

@@ -32,6 +32,21 @@ fn the_program_gets_its_arguments_files_and_status_and_its_libraries_are_profile
 }
 
 #[test]
+fn a_bad_setting_stops_it_before_the_program_runs() {
+    let (scratch, home) = (built(), Scratch::new());
+    scratch.write("bad.cfg", "FOOBAR = ON\n");
+    for (name, value, cause) in [
+        ("ROCPROFSYS_CONFIG_FILE", "bad.cfg", "unknown setting FOOBAR"),
+        ("ROCPROFSYS_CONFIG_FILE", "missing.cfg", "missing.cfg: cannot read it"),
+        ("ROCPROFSYS_TRACE", "maybe", "maybe"),
+    ] {
+        let run = launcher(&scratch, &home, "-- ./app").env(name, value).run();
+        assert_says(&run, cause);
+        assert_eq!((&run.status, scratch.find("recording.*").len()), (&Status::Exited(2), 0));
+    }
+}
+
+#[test]
 fn the_cache_is_reused_until_a_file_or_a_flag_changes() {
     let (scratch, home) = (installed(FINDS_LIBRARIES), Scratch::new());
     let run = |flags: &str| launcher(&scratch, &home, flags).words("-- tree/bin/app").succeed();

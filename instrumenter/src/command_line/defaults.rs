@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rocprof_sys_settings::{Definition, Message, PREFIX, Process, embedded_defaults};
+use rocprof_sys_settings::{Definition, Message, PREFIX, Process, embedded_defaults, resolve};
 
 use super::Mode;
 use super::given::{Given, PREFIXES};
@@ -49,4 +49,15 @@ pub fn to_embed(
         console.warn(text)?;
     }
     Ok([resolved.settings.stored(), variables].concat())
+}
+
+/// Fails if the program would start with a bad setting. It prints the warnings itself.
+pub fn check_for_run(process: &Process, embedded: &[(String, String)]) -> Result<()> {
+    let settings = embedded.iter().filter(|(name, _)| name.starts_with(PREFIX));
+    let messages = resolve(process, &Vec::from_iter(settings.cloned())).messages;
+    let error = messages.into_iter().find_map(|message| match message {
+        Message::Error(text) => Some(text),
+        Message::Warning(_) => None,
+    });
+    error.map_or(Ok(()), |text| Err(Failure::Usage(text)))
 }

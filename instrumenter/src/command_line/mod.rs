@@ -105,6 +105,9 @@ impl Options {
         let defaults = defaults::to_embed(given, process, mode, console)?;
         let binary = target::find_binary(given, program)?;
         let action = target::choose_action(given, &binary, console)?;
+        if matches!(action, Action::Run { .. }) {
+            defaults::check_for_run(process, &defaults)?;
+        }
         Ok(Self {
             reports: reporting::reports(given, process, &action, coverage.is_some()),
             loops: given.is_on("instrument-loops"),
