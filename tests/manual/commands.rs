@@ -58,7 +58,7 @@ pub fn of(Page { name, parts }: &Page) -> Vec<&str> {
     commands
 }
 
-fn folder_with_example() -> Scratch {
+pub fn folder_with_example() -> Scratch {
     let scratch = Scratch::new();
     std::fs::copy(repository().join("examples/heat.c"), scratch.path("app.c")).unwrap();
     scratch.compile("cc -O2 -g -pthread", repository().join("examples/heat.c"), "app");

@@ -1,9 +1,10 @@
-//! The README and `docs/`: their commands run, and their links lead somewhere. docs/testing.md says
+//! The README and `docs/`: their commands and snippets run, and their links lead somewhere. docs/testing.md says
 //! how to mark a block that cannot run.
 
 mod commands;
 mod links;
 mod page;
+mod snippets;
 
 use std::process::ExitCode;
 
@@ -14,6 +15,9 @@ use page::Page;
 fn main() -> ExitCode {
     let mut trials = vec![trial("links".into(), || links::check(&Page::all()))];
     for page in Page::all() {
+        for (check, text) in snippets::of(&page) {
+            trials.push(trial(format!("snippet in {}", page.name), move || check(&text)));
+        }
         let script = commands::of(&page).join("\n");
         if !script.is_empty() {
             trials.push(trial(page.name, move || commands::run(&script)));
