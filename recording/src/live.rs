@@ -1,7 +1,8 @@
 //! The live file: the events that a running process has not appended to its recording yet.
 //!
 //! It is private to its user, lies on the node, and is mapped by the process, so a kill loses none
-//! of it. After a [`FileHeader`] come buffers, one for each thread. A buffer is [`SLOTS`] raw slots,
+//! of it. After a [`FileHeader`] comes a text up to a zero byte, which tells the process's
+//! descendants where it writes. Then come buffers, one for each thread. A buffer is [`SLOTS`] raw slots,
 //! a [`BufferHeader`], and whole blocks that wait for the next append.
 //!
 //! No step needs to be atomic with another. The raw slots count only while no block with

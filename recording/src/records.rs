@@ -65,6 +65,8 @@ record! {
         live_file: PathBuf,
         /// The same for all ranks of a job, and for no other job's; empty if the launcher gives none.
         job: String,
+        /// The process id of a recorded ancestor, which counts if the parent is not recorded.
+        ancestor_pid: Option<u32>,
     }
 }
 

@@ -18,6 +18,7 @@
 
 mod alarm;
 mod allocator;
+mod ancestry;
 mod api;
 mod buffer;
 mod causal;

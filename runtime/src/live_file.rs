@@ -1,10 +1,12 @@
 //! Creates the process's live file, and hands out its buffers.
 
+use std::io::Read;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use rocprof_sys_recording::live::{BUFFER_LENGTH, FIRST_BUFFER, FileHeader, MAGIC, NAME_PARTS};
-use rustix::fs::{self, FallocateFlags, FlockOperation, Mode, OFlags};
+use rocprof_sys_settings::Lineage;
+use rustix::fs::{self, Dir, FallocateFlags, FlockOperation, Mode, OFlags};
 use rustix::io::{Errno, Result};
 
 use crate::mapping::Mapping;
@@ -20,6 +22,28 @@ pub(crate) struct Folder {
     pub(crate) is_users_choice: bool,
 }
 
+impl Folder {
+    /// The id of the process and the name of each live file in it.
+    pub(crate) fn live_files(&self) -> Vec<(u32, String)> {
+        let flags = OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let entries = fs::open(&self.path, flags, Mode::empty()).and_then(Dir::new);
+        let parse = |entry: fs::DirEntry| {
+            let ([prefix, suffix], name) = (NAME_PARTS, entry.file_name().to_str().ok()?);
+            let (pid, _) = name.strip_prefix(prefix)?.strip_suffix(suffix)?.split_once('-')?;
+            Some((pid.parse().ok()?, name.to_owned()))
+        };
+        entries.into_iter().flatten().map_while(Result::ok).filter_map(parse).collect()
+    }
+}
+
+/// What another process has left in its live file.
+pub(crate) fn lineage_in(path: &Path) -> Option<Lineage> {
+    let (file, mut bytes) = (fs::open(path, OPEN, Mode::empty()).ok()?, Vec::new());
+    std::fs::File::from(file).take(FIRST_BUFFER as u64).read_to_end(&mut bytes).ok()?;
+    let text = bytes.get(size_of::<FileHeader>()..).filter(|_| bytes.starts_with(&MAGIC))?;
+    Lineage::from_text(std::ffi::CStr::from_bytes_until_nul(text).ok()?.to_str().ok()?)
+}
+
 pub(crate) struct LiveFile {
     path: PathBuf,
     inode: u64,
@@ -31,8 +55,15 @@ pub(crate) struct LiveFile {
 
 impl LiveFile {
     /// Creates it in the first of `folders` that has room. An error is that of the first.
-    pub(crate) fn create(folders: &[Folder], pid: u32, start: u64) -> Result<Self> {
-        let header = FileHeader { magic: MAGIC, pid: pid.into(), start };
+    pub(crate) fn create(
+        folders: &[Folder],
+        pid: u32,
+        start: u64,
+        lineage: &Lineage,
+    ) -> Result<Self> {
+        let mut header = FileHeader { magic: MAGIC, pid: pid.into(), start }.to_bytes();
+        let text = lineage.to_text().filter(|text| header.len() + text.len() < FIRST_BUFFER);
+        header.extend(text.unwrap_or_default().bytes().chain([0]));
         let [prefix, suffix] = NAME_PARTS;
         let name = format!("{prefix}{pid}-{:x}{suffix}", crate::clock::read().realtime_ns);
         let mut first_error = None;
@@ -45,7 +76,7 @@ impl LiveFile {
         Err(first_error.unwrap_or(Errno::NOENT))
     }
 
-    fn create_in(folder: &Folder, name: &str, header: &FileHeader) -> Result<Self> {
+    fn create_in(folder: &Folder, name: &str, header: &[u8]) -> Result<Self> {
         let path = folder.path.join(name);
         let spare_bytes = if folder.is_users_choice { 0 } else { SPARE_BYTES };
         let private = Mode::RUSR | Mode::WUSR;
@@ -54,7 +85,7 @@ impl LiveFile {
             check_room(&file, spare_bytes)?;
             // The program's umask may have taken the owner's rights.
             fs::fchmod(&file, private)?;
-            rustix::io::write(&file, &header.to_bytes())?;
+            rustix::io::write(&file, header)?;
             fs::flock(&file, FlockOperation::LockShared)?;
             let lock = Mapping::shared(file.as_fd(), 0, FIRST_BUFFER)?;
             lock.keep_from_children()?;

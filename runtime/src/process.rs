@@ -153,7 +153,8 @@ impl Process {
     /// Returns the record that leads to the new file.
     pub(crate) fn create_live_file(&self) -> records::Process {
         let mut live_file = self.live_file.lock();
-        *live_file = LiveFile::create(&self.session.live_folders, self.pid, self.start);
+        let Session { live_folders, claim, .. } = self.session;
+        *live_file = LiveFile::create(live_folders, self.pid, self.start, claim.lineage());
         self.generation.fetch_add(1, Ordering::Relaxed);
         self.record(&live_file)
     }
@@ -168,14 +169,16 @@ impl Process {
 
     fn record(&self, live_file: &Result<LiveFile, Errno>) -> records::Process {
         let (rank, rank_count) = self.learnt_rank.get().copied().unzip();
+        let first = &self.session.record;
         records::Process {
-            rank: rank.or(self.session.record.rank),
-            rank_count: rank_count.or(self.session.record.rank_count),
+            rank: rank.or(first.rank),
+            rank_count: rank_count.or(first.rank_count),
             pid: self.pid,
             parent_pid: self.parent_pid,
+            ancestor_pid: if self.pid == first.pid { first.ancestor_pid } else { Some(first.pid) },
             start: self.start,
             live_file: live_file.as_ref().map(|file| file.path().to_owned()).unwrap_or_default(),
-            ..self.session.record.clone()
+            ..first.clone()
         }
     }
 

@@ -15,7 +15,9 @@ use crate::modules::{self, Rewritten};
 use crate::process::Process;
 use crate::roll::Roll;
 use crate::wiped::WIPED;
-use crate::{api, clock, components, console, exporter, hooks, shelter, signal, threads, wiped};
+use crate::{
+    ancestry, api, clock, components, console, exporter, hooks, shelter, signal, threads, wiped,
+};
 
 static SESSION: OnceLock<Session> = OnceLock::new();
 
@@ -177,7 +179,7 @@ fn start((images, unloaded): (Vec<Image>, u64)) {
 impl Session {
     fn new(command: Vec<String>, images: &[Image], preambles: &[Preamble]) -> Option<Self> {
         let embedded = apply_defaults(preambles);
-        let process = settings::Process::current(command);
+        let mut process = settings::Process::current(command);
         let settings::Resolved { settings, messages, .. } = settings::resolve(&process, &embedded);
         if !settings.enabled {
             return None;
@@ -192,7 +194,14 @@ impl Session {
         }
         clock::start(settings.clock);
         let first_clock = clock::read();
-        let claim = Claim::new(&settings, &process).inspect_err(|error| {
+        let live_folders = live_folders(&settings, &process);
+        // Causal results gather by program, over many runs.
+        let ancestor =
+            (!settings.use_causal).then(|| ancestry::find(&process, &live_folders[0])).flatten();
+        let is_under_rank = ancestor.as_ref().is_some_and(|ancestor| ancestor.is_of_a_rank);
+        process.lineage = ancestor.map(|ancestor| ancestor.lineage);
+        let claim = if is_under_rank { Claim::under_rank } else { Claim::new };
+        let claim = claim(&settings, &process).inspect_err(|error| {
             signal::discard_for(rustix::io::Errno::FBIG);
             console::warn(format_args!("{error}. The program runs unrecorded"));
         });
@@ -204,10 +213,10 @@ impl Session {
             &path_of(images.iter().find(|image| image.is_runtime())),
             process.environment.get("PATH").unwrap_or_default(),
         );
-        let live_folders = live_folders(&settings, &process);
         let record = records::Process {
             pid: process.pid,
             parent_pid: process.parent,
+            ancestor_pid: process.lineage.map(|it| it.pid).filter(|&pid| pid != process.pid),
             rank: job.as_ref().map(|job| job.rank),
             rank_count: job.as_ref().map(|job| job.size),
             job: job.as_ref().map(|job| job.fingerprint()).unwrap_or_default(),

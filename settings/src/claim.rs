@@ -7,6 +7,8 @@
 //! job. The rank that creates it takes a folder that no other job has, and writes into the ticket
 //! what the others need to derive that folder's name. A rank that finds its own recording there
 //! already is on the job's second program, as under `mpirun script.sh`, and goes on to the next ticket.
+//!
+//! A process with a [`Lineage`] takes the time of launch from there and, unless it is a rank, the folder.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -14,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fmt, thread};
 
-use crate::{Job, LaunchTime, OutputNames, Process, Settings, expand};
+use crate::{Job, LaunchTime, Lineage, OutputNames, Process, Settings, expand};
 
 const TICKET_VERSION: &str = "1";
 /// A rank that has not written its ticket after this many pauses has died.
@@ -47,6 +49,7 @@ pub struct Claim {
     names: OutputNames,
     recording: PathBuf,
     rank: Option<u32>,
+    lineage: Lineage,
 }
 
 impl Claim {
@@ -55,19 +58,33 @@ impl Claim {
         if let Some(job) = process.job() {
             return Self::for_rank(settings, process, &job);
         }
-        let names = Place::first(process).create(settings, process)?;
+        let home = Place::inherited(settings, process).home(settings, process, None)?;
         if !settings.use_pid
-            && let Some(claim) = Self::take(&names, None, None)?
+            && let Some(claim) = home.take(None)?
         {
             return Ok(claim);
         }
-        Self::take_first_free(&names, &process.pid.to_string(), None)
+        home.for_child(process.pid)
+    }
+
+    /// The same for a program that a rank has started, which its environment makes look like that rank.
+    pub fn under_rank(settings: &Settings, process: &Process) -> Result<Self, ClaimError> {
+        let rank = process.job().map(|job| job.rank);
+        Place::inherited(settings, process).home(settings, process, rank)?.for_child(process.pid)
     }
 
     /// Creates a recording beside this one for a forked child.
     pub fn for_child(&self, pid: u32) -> Result<Self, ClaimError> {
         let id = self.rank.map_or_else(|| pid.to_string(), |rank| format!("{rank}-{pid}"));
-        Self::take_first_free(&self.names, &id, self.rank)
+        // A process id comes again after `exec`, in containers and on other nodes.
+        let mut attempt = 1;
+        loop {
+            let id = if attempt == 1 { id.clone() } else { format!("{id}_{attempt}") };
+            if let Some(claim) = self.take(Some(id))? {
+                return Ok(claim);
+            }
+            attempt += 1;
+        }
     }
 
     /// The path of the recording, which stays valid when the program changes its directory.
@@ -80,7 +97,15 @@ impl Claim {
         &self.names
     }
 
+    /// What the programs that this process starts need to write beside it.
+    pub fn lineage(&self) -> &Lineage {
+        &self.lineage
+    }
+
     fn for_rank(settings: &Settings, process: &Process, job: &Job) -> Result<Self, ClaimError> {
+        let launch_time = process.lineage.as_ref().map_or(process.launch_time, |it| it.launch_time);
+        // The ranks on other hosts may have no lineage, and all must find the same ticket.
+        let process = &Process { launch_time, lineage: None, ..process.clone() };
         let mut program = 1;
         loop {
             let place = if job.size == 1 {
@@ -88,42 +113,22 @@ impl Claim {
             } else {
                 Place::agree(&ticket_path(settings, process, job, program), job, settings, process)?
             };
-            let names = place.create(settings, process)?;
-            if let Some(claim) = Self::take(&names, Some(job.rank.to_string()), Some(job.rank))? {
+            let home = place.home(settings, process, Some(job.rank))?;
+            if let Some(claim) = home.take(Some(job.rank.to_string()))? {
                 return Ok(claim);
             }
             program += 1;
         }
     }
 
-    /// A process id comes again after `exec`, in containers and on other nodes.
-    fn take_first_free(
-        names: &OutputNames,
-        id: &str,
-        rank: Option<u32>,
-    ) -> Result<Self, ClaimError> {
-        let mut attempt = 1;
-        loop {
-            let id = if attempt == 1 { id.to_owned() } else { format!("{id}_{attempt}") };
-            if let Some(claim) = Self::take(names, Some(id), rank)? {
-                return Ok(claim);
-            }
-            attempt += 1;
-        }
-    }
-
-    fn take(
-        names: &OutputNames,
-        id: Option<String>,
-        rank: Option<u32>,
-    ) -> Result<Option<Self>, ClaimError> {
-        let names = OutputNames { id, ..names.clone() };
+    fn take(&self, id: Option<String>) -> Result<Option<Self>, ClaimError> {
+        let names = self.names.clone().with_id(id);
         // People delete a large recording and keep what was made of it.
         if names.file("metadata", "json").exists() {
             return Ok(None);
         }
         let recording = names.recording();
-        Ok(create_new(&recording)?.map(|_| Self { names, recording, rank }))
+        Ok(create_new(&recording)?.map(|_| Self { names, recording, ..self.clone() }))
     }
 }
 
@@ -138,6 +143,14 @@ struct Place {
 impl Place {
     fn first(process: &Process) -> Self {
         Self { launch_time: process.launch_time, attempt: 1 }
+    }
+
+    fn inherited(settings: &Settings, process: &Process) -> Self {
+        let of = |lineage: &Lineage| Self {
+            launch_time: lineage.launch_time,
+            attempt: if lineage.has_output_path_of(settings) { lineage.attempt } else { 1 },
+        };
+        process.lineage.as_ref().map_or(Self::first(process), of)
     }
 
     /// The place in the ticket. The first rank to come chooses it.
@@ -172,7 +185,7 @@ impl Place {
     fn take_for(job: &Job, settings: &Settings, process: &Process) -> Result<Self, ClaimError> {
         let mut place = Self::first(process);
         loop {
-            let names = place.create(settings, process)?;
+            let names = place.home(settings, process, None)?.names;
             if let Some(mut file) = create_new(&names.job_file())? {
                 let text = format!(
                     "ranks: {}\ncommand: {}\nstarted: {} by process {}\n",
@@ -188,10 +201,19 @@ impl Place {
         }
     }
 
-    /// Creates the folder, and returns the names in it, without an id.
-    fn create(self, settings: &Settings, process: &Process) -> Result<OutputNames, ClaimError> {
+    /// Creates the folder. The claim has no id, and no recording yet.
+    fn home(
+        self,
+        settings: &Settings,
+        process: &Process,
+        rank: Option<u32>,
+    ) -> Result<Claim, ClaimError> {
         let process = &Process { launch_time: self.launch_time, ..process.clone() };
-        let mut folder = process.directory.join(expand(&settings.output_path, process, settings));
+        let own = || process.directory.join(expand(&settings.output_path, process, settings));
+        let inherited = process.lineage.as_ref().and_then(|lineage| lineage.root_for(settings));
+        let mut folder = inherited.map_or_else(own, Path::to_owned);
+        let mut lineage = Lineage::new(settings, process, folder.clone());
+        lineage.attempt = self.attempt;
         let time = self.launch_time.format(&settings.time_format);
         let time = time.trim_start_matches('/');
         match (settings.time_output, self.attempt) {
@@ -206,7 +228,8 @@ impl Place {
         let dash = if prefix.ends_with(char::is_alphanumeric) { "-" } else { "" };
         let folder: PathBuf = folder.components().collect();
         create_folder(&folder)?;
-        Ok(OutputNames { folder, prefix: format!("{prefix}{dash}"), id: None })
+        let names = OutputNames { folder, prefix: format!("{prefix}{dash}"), id: None };
+        Ok(Claim { recording: names.recording(), names, rank, lineage })
     }
 
     fn to_ticket(self) -> String {

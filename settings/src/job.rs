@@ -96,13 +96,7 @@ pub(crate) fn of(process: &Process) -> Option<Job> {
 /// Hydra puts nothing that names the job in the environment. But each rank descends from a proxy,
 /// and the command line of every proxy has the address of the one `mpiexec`.
 fn hydra_control_port(process: &Process) -> Option<String> {
-    const MOST_WRAPPERS: usize = 32;
-    let parent_of = |&pid: &u32| {
-        let status = process.proc_file(pid, "stat");
-        // The name before the state and the parent may hold blanks and brackets.
-        status.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
-    };
-    std::iter::successors(Some(process.parent), parent_of).take(MOST_WRAPPERS).find_map(|pid| {
+    process.ancestors().find_map(|pid| {
         let command = process.proc_file(pid, "cmdline");
         let after = |flag| command.split('\0').skip_while(|&word| word != flag).nth(1);
         Some(format!("{} {}", after("--control-port")?, after("--pgid").unwrap_or_default()))

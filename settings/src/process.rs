@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::Lineage;
 use crate::job::{self, Job};
 use crate::launch_time::LaunchTime;
 
@@ -62,6 +63,8 @@ pub struct Process {
     pub launch_time: LaunchTime,
     /// Where `/proc` is.
     pub proc_folder: PathBuf,
+    /// That of the recorded process which it descends from, or was before an `exec`.
+    pub lineage: Option<Lineage>,
 }
 
 impl Process {
@@ -80,6 +83,7 @@ impl Process {
             group: group.cast_unsigned(),
             session: session.cast_unsigned(),
             proc_folder: PathBuf::from("/proc"),
+            lineage: None,
         }
     }
 
@@ -88,8 +92,19 @@ impl Process {
         job::of(self)
     }
 
+    /// Its parent, that one's parent, and so on.
+    pub fn ancestors(&self) -> impl Iterator<Item = u32> {
+        const MOST_ANCESTORS: usize = 32;
+        let parent_of = |&pid: &u32| {
+            let status = self.proc_file(pid, "stat");
+            // The name before the state and the parent may hold blanks and brackets.
+            status.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
+        };
+        std::iter::successors(Some(self.parent), parent_of).take(MOST_ANCESTORS)
+    }
+
     /// A file of `/proc/<pid>`, or nothing if it cannot be read.
-    pub(crate) fn proc_file(&self, pid: u32, name: &str) -> String {
+    pub fn proc_file(&self, pid: u32, name: &str) -> String {
         let bytes = std::fs::read(self.proc_folder.join(format!("{pid}/{name}")));
         String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
     }

@@ -2,6 +2,7 @@
 
 mod avail;
 mod collection;
+mod descendants;
 mod folders;
 mod run;
 mod sample;

@@ -12,7 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 
 use rocprof_sys_patterns::{Pattern, compile};
-use rocprof_sys_settings::{self as settings, LAUNCHED_PID, PREFIX, Process};
+use rocprof_sys_settings::{self as settings, LAUNCHED_PID, LINEAGE, Lineage, PREFIX, Process};
 
 use crate::failure::{Failure, say};
 use crate::installation;
@@ -66,6 +66,13 @@ fn launch(tool: Tool, arguments: Vec<OsString>) -> Result<u8, Failure> {
     } else if resolved.settings.enabled {
         let program = Program::find(&command[0], process.environment.get("PATH"));
         preload(&program, &command[0], speaks && !resolved.settings.use_causal)?;
+        let is_recorded = !matches!(program, Program::Script) || resolved.settings.use_sampling;
+        let is_rewritten = matches!(program, Program::Dynamic { is_rewritten: true, .. });
+        let lineage = Lineage::of_launch(&resolved.settings, &process).to_text();
+        // The settings that a rewritten file embeds may choose another folder.
+        if let Some(lineage) = lineage.filter(|_| is_recorded && !is_rewritten) {
+            export(LINEAGE, lineage.as_ref());
+        }
     }
     if fork { wait_for(&command) } else { Err(cannot_start(&command[0], &execute(&command))) }
 }

@@ -65,18 +65,25 @@ fn neighbours(path: &Path) -> Vec<PathBuf> {
     found
 }
 
+/// The ids of those that may stand for its parent, the nearest first.
+fn elders(process: &Process) -> impl Iterator<Item = u32> + use<> {
+    [process.parent_pid].into_iter().chain(process.ancestor_pid)
+}
+
 /// Whether the run's path is this process's to write: no recorded one made it, and it went on as no
 /// other program. It is asked as each process ends, so it opens only what the parent could be called.
 pub fn is_head(path: &Path, recording: &Recording) -> bool {
     let (names, own) = (OutputNames::of_recording(path), recording.process());
     let start = recording.timebase().monotonic_ns(own.start);
-    let is_parent = |id: Option<String>| {
-        Party::open(names.clone().with_id(id).recording(), None).is_some_and(|it| {
-            (it.process.pid, &it.process.host) == (own.parent_pid, &own.host) && it.start() <= start
+    let is_recorded = |pid: u32| {
+        [Some(pid.to_string()), None].into_iter().any(|id| {
+            Party::open(names.clone().with_id(id).recording(), None).is_some_and(|it| {
+                (it.process.pid, &it.process.host) == (pid, &own.host) && it.start() <= start
+            })
         })
     };
     let is_of_a_rank = names.id().is_some_and(|id| id.contains('-'));
-    if is_of_a_rank || is_parent(Some(own.parent_pid.to_string())) || is_parent(None) {
+    if is_of_a_rank || elders(own).any(is_recorded) {
         return false;
     }
     recording.end().is_none_or(|end| end.cause != EndCause::Exec) || {
@@ -120,7 +127,7 @@ pub fn of(job: &Job) -> Vec<Party> {
                 .max_by_key(|&it| parties[it].start())
         };
         let former = holder(party.process.pid).filter(|&it| parties[it].has_executed_another);
-        let (origin, elder) = match (former, holder(party.process.parent_pid)) {
+        let (origin, elder) = match (former, elders(&party.process).find_map(holder)) {
             (Some(former), _) => (Origin::After(former), former),
             (None, Some(parent)) => (Origin::ChildOf(parent), parent),
             (None, None) => continue,

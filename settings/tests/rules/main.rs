@@ -22,6 +22,7 @@ fn process(folder: &Path, variables: &[(&str, &str)]) -> Process {
         session: 20,
         launch_time: LaunchTime { unix_seconds: 1_741_080_600, utc_offset: 0 },
         proc_folder: folder.join("proc"),
+        lineage: None,
     }
 }
 
