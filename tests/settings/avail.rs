@@ -58,3 +58,18 @@ fn generated_files_hold_the_current_values_and_are_not_replaced_unasked() {
     scratch.ours("avail").words("-G my --force").succeed();
     assert!(scratch.read("my.cfg").contains("ROCPROFSYS_MAX_DEPTH = 65535\n"));
 }
+
+#[test]
+fn a_generated_file_that_is_not_edited_changes_no_run() {
+    let scratch = Scratch::new();
+    scratch.ours("avail").words("-G my.json -F txt xml").succeed();
+    let implied =
+        ["MODE=sampling", "USE_SAMPLING=true", "USE_PROCESS_SAMPLING=true", "USE_OMPT=true"];
+    for file in ["my.cfg", "my.json", "my.xml"] {
+        let run = scratch.ours("run").words("-v 1 --critical-trace -c").arg(file);
+        let run = run.words("-- /bin/true").succeed();
+        for setting in implied.map(|it| format!("setting ROCPROFSYS_{it}\n")) {
+            assert!(run.stderr.contains(&setting), "{setting}{run}");
+        }
+    }
+}

@@ -3,13 +3,20 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use rocprof_sys_settings::{Definition, Group, Kind, parse_boolean};
+use rocprof_sys_settings::{Definition, Group, Kind, Settings, parse_boolean};
 use serde_json::{Value, json};
 
 use super::flags::Options;
 use crate::failure::{Failure, say};
 
 type Row = (&'static Definition, String);
+
+/// Their defaults follow other settings or the command, so a file that named those would change the run.
+#[rustfmt::skip]
+const DEPENDENT: &[&str] = &[
+    "MODE", "USE_SAMPLING", "USE_PROCESS_SAMPLING", "SAMPLING_CPUS", "USE_AMD_SMI", "AMD_SMI_METRICS",
+    "SAMPLING_GPUS", "USE_OMPT", "USE_KOKKOSP", "TIME_OUTPUT", "USE_PID",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Format {
@@ -36,19 +43,23 @@ impl Format {
         }
     }
 
-    fn render(self, rows: &[Row]) -> String {
+    fn render(self, rows: &[Row], settings: &Settings) -> String {
+        let is_open = |it: &Definition| DEPENDENT.contains(&it.name) && !settings.gives(it.name);
         // These say which files to read, and so cannot stand in one.
         let rows = rows.iter().filter(|(setting, _)| {
             setting.group != Group::Config || setting.name == "STRICT_CONFIG"
         });
+        let rows = rows.filter(|(setting, _)| self == Self::Text || !is_open(setting));
         match self {
             Self::Text => {
                 let entry = |(setting, value): &Row| {
                     let line = format!("{} = {}", setting.variable(), quoted_if_needed(value));
-                    format!("\n# {}\n{}\n", setting.description, line.trim_end())
+                    let mark = if is_open(setting) { "# " } else { "" };
+                    format!("\n# {}\n{mark}{}\n", setting.description, line.trim_end())
                 };
                 format!(
-                    "# Settings for rocprof-sys. Name this file in ROCPROFSYS_CONFIG_FILE.\n{}",
+                    "# Settings for rocprof-sys. Name this file in ROCPROFSYS_CONFIG_FILE.\n\
+                     # One that is commented out follows the command and other settings; remove its # to set it.\n{}",
                     rows.map(entry).collect::<String>()
                 )
             }
@@ -100,7 +111,12 @@ fn typed(kind: Kind, text: &str) -> Value {
 }
 
 /// Writes `name` in the format of its extension, and files beside it in the formats of `-F`.
-pub(super) fn generate(name: &str, rows: &[Row], options: &Options) -> Result<(), Failure> {
+pub(super) fn generate(
+    name: &str,
+    rows: &[Row],
+    settings: &Settings,
+    options: &Options,
+) -> Result<(), Failure> {
     let named =
         name.rsplit_once('.').and_then(|(stem, extension)| Some((stem, Format::named(extension)?)));
     let stem = named.map_or(name, |(stem, _)| stem);
@@ -122,7 +138,7 @@ pub(super) fn generate(name: &str, rows: &[Row], options: &Options) -> Result<()
         return Err(Failure::other(format!("{} exists; --force replaces it", path.display())));
     }
     for (path, format) in &files {
-        super::replace(path, format.render(rows).as_bytes(), 0o666)?;
+        super::replace(path, format.render(rows, settings).as_bytes(), 0o666)?;
         say(format_args!("wrote {}", path.display()));
     }
     Ok(())
@@ -152,9 +168,10 @@ mod tests {
             _ => setting.default.to_owned(),
         };
         let rows: Vec<Row> = TABLE.iter().map(|setting| (setting, value(setting))).collect();
-        let folder = tempfile::tempdir().unwrap();
+        let (folder, mut given) = (tempfile::tempdir().unwrap(), Settings::default());
+        rows.iter().for_each(|(setting, value)| given.set(setting, value).unwrap());
         for format in [Format::Text, Format::Json, Format::Xml] {
-            std::fs::write(folder.path().join("config"), format.render(&rows)).unwrap();
+            std::fs::write(folder.path().join("config"), format.render(&rows, &given)).unwrap();
             let environment = [("ROCPROFSYS_CONFIG_FILE", "config")].into_iter().collect();
             let resolved = resolve(
                 &Process { environment, directory: folder.path().into(), ..Process::default() },

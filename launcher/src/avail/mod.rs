@@ -62,7 +62,12 @@ fn list(options: Options) -> Result<(), Failure> {
         settings: &resolved.as_given,
     };
     if let Some(name) = options.text("generate-config") {
-        return config_file::generate(name, &listings.chosen_settings(), &options);
+        return config_file::generate(
+            name,
+            &listings.chosen_settings(),
+            &resolved.as_given,
+            &options,
+        );
     }
     let mut tables = Vec::new();
     let wants = |what| options.is_on(what) || options.is_on("all");
