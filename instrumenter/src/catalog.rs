@@ -12,9 +12,7 @@ use rocprof_sys_patterns::{Candidate, Linkage, Visibility};
 use rocprof_sys_rewriter::address::OldAddress;
 use rocprof_sys_rewriter::input::Input;
 use rocprof_sys_rewriter::{Callee, Function, FunctionId, Shape, Survey};
-use rocprof_sys_symbols::{
-    Declaration, Languages, Place, Signature, Sources, demangle, main_of, nameless, signature,
-};
+use rocprof_sys_symbols::{Declaration, Languages, Place, Signature, Sources, demangle, signature};
 
 use crate::label::LabelParts;
 use crate::{disassembly, sanitizers};
@@ -30,8 +28,6 @@ pub struct Catalog<'a> {
     /// Those that were needed, in order of function.
     declarations: Vec<(usize, Declaration)>,
     links_fortran: bool,
-    /// Known in a stripped program too.
-    main: Option<OldAddress>,
     /// Sorted.
     in_sanitizer: Vec<OldAddress>,
 }
@@ -64,10 +60,6 @@ impl<'a> Catalog<'a> {
             places,
             declarations,
             links_fortran,
-            main: input.entry().and_then(|entry| {
-                let pointer_at = |slot| Some(input.pointer_at(OldAddress(slot))?.0);
-                main_of(entry.0, input.bytes_from(entry)?, pointer_at).map(OldAddress)
-            }),
             in_sanitizer,
         }
     }
@@ -132,10 +124,7 @@ impl<'c> Entry<'c> {
         self.name.get_or_init(|| match (self.fortran_name(), self.symbol()) {
             (Some(name), _) => name.into(),
             (None, Some(symbol)) => demangle(symbol),
-            (None, None) if self.catalog.main == Some(self.function.address) => "main".into(),
-            (None, None) => {
-                nameless(self.catalog.file_name.as_ref(), self.function.address.0).into()
-            }
+            (None, None) => self.catalog.input.name_without_symbol(self.function.address).into(),
         })
     }
 

@@ -51,6 +51,20 @@ fn samples_of_a_rewritten_program_share_the_timeline_of_its_calls() {
 }
 
 #[test]
+fn samples_and_calls_have_the_same_names_in_a_stripped_program() {
+    let scratch = built();
+    let symbols = scratch.tool("nm").arg("app").succeed().stdout;
+    let fifty = symbols.lines().find_map(|line| line.strip_suffix(" fifty")?.split(' ').next());
+    let fifty = format!("app+0x{}", fifty.unwrap().trim_start_matches('0'));
+    scratch.tool("strip").arg("app").succeed();
+    scratch.instrument("-i 0", "app", "app.inst");
+    scratch.ours("sample").words(&format!("-- ./app.inst {WORK}")).succeed();
+    assert!(scratch.profile().calls(&format!("main > {fifty}")) > 0);
+    let stacks = scratch.read(scratch.find_one(r".*\.folded"));
+    assert!(stacks.contains(&format!(";main;{fifty}")), "{stacks}");
+}
+
+#[test]
 fn a_file_rewritten_for_sampling_samples_itself() {
     let scratch = built();
     let rewriting = scratch.instrument("-M sampling", "app", "app.inst");

@@ -24,8 +24,13 @@ impl<'a> Code<'a> {
         let (mut text, mut jump_tables) = (vec![0; sizes.text], vec![0; sizes.jump_tables]);
         self.write_text(at, &mut text)?;
         self.write_tables(at, &mut jump_tables)?;
-        let symbols = self.pieces.iter().enumerate().filter_map(|(index, piece)| {
-            Some((self.name_of_piece(index)?, piece.offset, piece.len))
+        let symbols = self.pieces.iter().enumerate().map(|(index, piece)| {
+            // So samples and debuggers call a clone what its calls are called.
+            let unnamed = || {
+                let function = self.function(self.sources[index - 1].0);
+                self.survey.input.name_without_symbol(function.address).into_bytes().into()
+            };
+            (self.name_of_piece(index).map_or_else(unnamed, Into::into), piece.offset, piece.len)
         });
         let (patches, symbols) =
             rayon::join(|| self.patches(at).collect::<Result<_, _>>(), || symbols.collect());

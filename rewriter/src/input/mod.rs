@@ -51,6 +51,7 @@ pub struct Input {
     headers: Headers,
     dynamic: Dynamic,
     relocations: OnceLock<Vec<Relocation>>,
+    main: OnceLock<Option<u64>>,
     /// The separate debug file and its sections.
     debug: OnceLock<Option<(DebugFile, Vec<Section>)>>,
 }
@@ -80,8 +81,8 @@ impl Input {
         let headers = Headers::parse(&contents)?;
         admission::check_headers(&headers, &contents)?;
         let dynamic = Dynamic::parse(&headers, &contents)?;
-        let (relocations, debug) = Default::default();
-        Ok(Self { path: path.to_owned(), contents, headers, dynamic, relocations, debug })
+        let (relocations, main, debug) = Default::default();
+        Ok(Self { path: path.to_owned(), contents, headers, dynamic, relocations, main, debug })
     }
 
     fn admitted(self) -> Result<Self> {

@@ -3,6 +3,7 @@
 use object::LittleEndian as LE;
 use object::elf::{self, Sym64};
 use rayon::prelude::*;
+use rocprof_sys_symbols::{main_of, nameless};
 
 use super::{DynamicTable, Input, Section, records, string_at, symbol_table};
 use crate::address::OldAddress;
@@ -81,6 +82,15 @@ impl<'input> SymbolTable<'input> {
 }
 
 impl Input {
+    /// What the function at `address` is called if it has no symbol: `main`, or like `app+0x1a40`.
+    pub fn name_without_symbol(&self, address: OldAddress) -> String {
+        let main = self.main.get_or_init(|| {
+            let pointer_at = |slot| Some(self.pointer_at(OldAddress(slot))?.0);
+            main_of(self.entry()?.0, self.bytes_from(self.entry()?)?, pointer_at)
+        });
+        if *main == Some(address.0) { "main".into() } else { nameless(&self.path, address.0) }
+    }
+
     /// The entries of `.symtab` in order: the file's own, or else its debug file's, or none.
     pub fn symbols(&self) -> impl ExactSizeIterator<Item = Symbol<'_>> {
         self.full_symbol_table().unwrap_or_default().decode()

@@ -24,6 +24,7 @@ mod segment_table;
 mod symbol_table;
 mod verify;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use rocprof_sys_recording::coverage::counters_length;
@@ -91,7 +92,7 @@ pub(crate) struct Contents<'a> {
     /// Changes to old bytes.
     pub patches: Vec<(OldAddress, Vec<u8>)>,
     /// The name, offset and size of each function in `text`.
-    pub symbols: Vec<(&'a [u8], u32, u32)>,
+    pub symbols: Vec<(Cow<'a, [u8]>, u32, u32)>,
     pub sections: SectionEdits<'a>,
 }
 
@@ -224,7 +225,7 @@ fn assemble<'a>(
     let section_table = (!input.sections().is_empty()).then(|| {
         let symbol_in = |part| {
             let (section, start) = (sections.index_of(layout, part), layout.address(part));
-            move |(name, offset, size): (&'a [u8], u32, u32)| NewSymbol {
+            move |(name, offset, size): (Cow<'a, [u8]>, u32, u32)| NewSymbol {
                 name,
                 section,
                 address: start + offset.into(),
@@ -232,7 +233,8 @@ fn assemble<'a>(
             }
         };
         let clones = contents.symbols.into_iter().map(symbol_in(Part::Text));
-        let hooks = hooks::SYMBOLS.map(symbol_in(Part::Hooks));
+        let hooks = hooks::SYMBOLS.map(|(name, offset, size)| (name.into(), offset, size));
+        let hooks = hooks.map(symbol_in(Part::Hooks));
         symbol_table::add(input, clones.chain(hooks), &mut sections);
         sections.finish(image)
     });

@@ -3,6 +3,8 @@
 //! Tools that find a `.symtab` look no further. So a stripped input's table starts from its debug
 //! file's, or else from `.dynsym`.
 
+use std::borrow::Cow;
+
 use object::elf::{self, Sym64};
 use object::{LittleEndian as LE, U16, U32, U64};
 
@@ -13,7 +15,7 @@ use crate::input::{Input, Section};
 
 /// A function in the new code.
 pub(super) struct NewSymbol<'name> {
-    pub name: &'name [u8],
+    pub name: Cow<'name, [u8]>,
     pub section: u16,
     pub address: NewAddress,
     pub size: u64,
@@ -43,7 +45,7 @@ pub(super) fn add<'input, 'name>(
     let mut names = Names { old: old.names, new: vec![0] };
     for symbol in new {
         let row = Sym64 {
-            st_name: U32::new(LE, names.offset_of(symbol.name)),
+            st_name: U32::new(LE, names.offset_of(&symbol.name)),
             st_info: elf::STB_LOCAL << 4 | elf::STT_FUNC,
             st_other: elf::STV_DEFAULT,
             st_shndx: U16::new(LE, symbol.section),
