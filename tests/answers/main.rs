@@ -5,6 +5,7 @@ mod files;
 mod formats;
 mod questions;
 mod real;
+mod threads;
 
 use rocprof_sys_harness::{Scratch, Status, SyntheticJob, SyntheticRank};
 use serde_json::Value;

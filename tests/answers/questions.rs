@@ -1,7 +1,7 @@
 //! The summary, the tree, the callers and the filters.
 
 use rocprof_sys_harness::{Scratch, SyntheticRank};
-use rocprof_sys_recording::records::Muting;
+use rocprof_sys_recording::records::{End, EndCause, Muting};
 use serde_json::json;
 
 use super::{MS, assert_refused, job, json, process, rows, saved, text};
@@ -23,7 +23,7 @@ Real time of recorded calls, summed over all threads
 
 Locks          50.0 ms in 1 call to take one
 Critical path  not recorded; run with ROCPROFSYS_CRITICAL_TRACE=1
-Our overhead   an estimate: 300 ns, 0.0% of the run time (6 calls at 40 ns, 1 wrapped call at 60 ns)
+Our overhead   an estimate: up to 240 ns on a thread, 0.0% of the run time (in all, 6 calls at 40 ns, 1 wrapped call at 60 ns)
 ";
     assert_eq!(text(&saved(&process()), "out"), screen);
     for (name, value) in [("FLAT_PROFILE", "on"), ("TIMELINE_PROFILE", "on"), ("PROFILE", "off")] {
@@ -56,7 +56,7 @@ fn the_tree_and_the_callers() {
     };
     assert_eq!(callers("dot"), ["solve dot 1 200", "main dot 1 100"]);
     assert_eq!(callers("dot --match main"), ["main dot 1 100"]);
-    assert_eq!(callers("walk|main"), ["null main 1 1000", "main walk 1 300", "walk walk 1 0"]);
+    assert_eq!(callers("walk|main"), ["null main 1 1000", "main walk 1 300", "walk walk 1 200"]);
 }
 
 #[test]
@@ -125,6 +125,40 @@ fn a_child_belongs_to_its_parents_run_and_an_earlier_run_does_not() {
 }
 
 #[test]
+fn a_run_begins_before_its_exec_and_is_one_process() {
+    let (mut script, mut app) = (SyntheticRank::new(0, 1), SyntheticRank::new(0, 1));
+    script.process.executable = "/bin/sh".into();
+    script.call("prepare", 300 * MS).set("INSTRUMENTATION_INTERVAL", "10").ends = false;
+    let time = script.ticks(script.now);
+    script.record(&End { time, cause: EndCause::Exec, ..End::default() });
+    app.start_ns = 300 * MS;
+    app.until(300 * MS).call("solve", 700 * MS);
+    let scratch = Scratch::new();
+    for (mut part, id) in [(script, "4000"), (app, "4000_2")] {
+        (part.process.rank, part.process.rank_count) = (None, None);
+        let name = format!("recording-{id}.rocprofsys");
+        std::fs::rename(part.save(&scratch.path("new")), scratch.path(name)).unwrap();
+    }
+    let screen = text(&scratch, "--summary .");
+    assert!(screen.starts_with("app: 1.00 s on 1 thread, in"), "{screen}");
+    assert!(screen.contains("Note: sh: Only one call in 10"), "{screen}");
+    let found = |flags: &str| rows(&json(&scratch, &format!(". {flags}"))["functions"], FUNCTIONS);
+    assert_eq!(found("--to 0.2"), ["prepare 1 200 200"]);
+    assert_eq!(found("--from 0.2 --to 0.5"), ["solve 1 200 200", "prepare 1 100 100"]);
+    assert_eq!(found("--from 0.9"), ["solve 1 100 100"]);
+}
+
+#[test]
+fn a_run_without_times_says_where_its_results_are() {
+    for (name, value, file) in
+        [("MODE", "coverage", "coverage.txt"), ("USE_CAUSAL", "on", "causal/")]
+    {
+        let notes = &json(&saved(SyntheticRank::new(0, 1).set(name, value)), "out")["notes"];
+        assert!(notes[0].as_str().unwrap().contains(file), "{notes}");
+    }
+}
+
+#[test]
 fn kernels_polls_and_what_is_muted_or_missing() {
     let mut app = process();
     let gpu = app.gpu(0);
@@ -139,6 +173,9 @@ fn kernels_polls_and_what_is_muted_or_missing() {
     let gpus = json!({ "kernels": 2, "kernel_ns": 6 * MS, "transfers": 0, "transfer_ns": 0 });
     assert_eq!((&all["gpus"], &all["muted"]), (&gpus, &json!(["dot"])));
     assert_eq!(all["estimated_overhead"]["time_ns"], 7 * 40 + 3 * 60 + 10 * 35);
+    assert_eq!(json(&scratch, "out --thread all")["gpus"], gpus);
+    let callers = json(&scratch, "out --source devices --callers .");
+    assert_eq!(rows(&callers["callers"], "caller name count"), ["GPU 0 saxpy 2"]);
     let screen = text(&scratch, "--summary out");
     for part in ["dot [muted]\n", "Muted          dot\n", "Note: The recording has no end"] {
         assert!(screen.contains(part), "{screen}");
@@ -154,6 +191,7 @@ fn a_question_without_an_answer_says_why() {
         ("out --tree --from 9", 1, "has nothing in this window"),
         ("out --source samples", 1, "has no times from samples"),
         ("out --callers nobody", 1, "matches 'nobody'"),
+        ("out --match nobody --format csv", 1, "matches 'nobody'"),
         ("missing --tree", 1, "cannot read missing"),
         ("out --match (", 2, "invalid value '('"),
         ("out --rank 3-1", 2, "expected numbers and ranges"),

@@ -37,6 +37,14 @@ fn a_child_that_ends_first_leaves_the_name_to_its_parent() {
 }
 
 #[test]
+fn a_script_leaves_the_name_to_the_program_that_it_executes() {
+    let scratch = Scratch::new();
+    scratch.ours("sample").words("-- /bin/sh -c").arg("exec /bin/true").succeed();
+    assert!(scratch.read(scratch.find_one("report.html")).contains(r#""title":"true""#));
+    assert!(scratch.read(scratch.find_one(r"report-\d+.html")).contains("exec /bin/true"));
+}
+
+#[test]
 fn the_last_rank_writes_the_only_page_of_a_job() {
     let (scratch, mut job) = (Scratch::new(), SyntheticJob::new(2));
     scratch.write("out/rocprofsys-job.txt", "a job");

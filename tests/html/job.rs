@@ -59,6 +59,54 @@ fn ranks_messages_counters_and_the_critical_path() {
 }
 
 #[test]
+fn the_work_of_devices_and_idle_helper_threads() {
+    let mut job = SyntheticJob::new(2);
+    for (rank, ms) in job.ranks.iter_mut().zip([100, 300]) {
+        let gpu = rank.gpu(0);
+        let [saxpy, scale] = [("saxpy", 1), ("scale", 2)].map(|it| rank.kernel(gpu, it.0, it.1));
+        rank.enter("main").dispatch(gpu, saxpy, (0, ms * MS));
+        rank.dispatch(gpu, scale, (400 * MS, 50 * MS));
+        rank.until(500 * MS).leave().thread(1).now = 0;
+        rank.call("epoll_wait", 500 * MS);
+    }
+    browse(
+        export(&job).path("out/report.html"),
+        &[
+            ("read nav button", &["Calls", "Devices"]),
+            ("read #functions td.name", &["main", "hipLaunchKernel"]),
+            (
+                "hover 0.99,31 #flame canvas",
+                &["main", "total 1.00 s, 100.0% of all", "self 1.00 s, 2 calls", "app.c:14"],
+            ),
+            (
+                "read .notes li",
+                &[
+                    "Left out of the calls: 1.00 s in which 2 threads sat idle, in epoll_wait. rocprof-sys-report --thread all includes it.",
+                ],
+            ),
+            ("read dl div:has-text('ernels') dd", &["4", "500 ms"]),
+            ("press nav >> text=Devices", &[]),
+            (
+                "read #functions tbody tr",
+                &[
+                    "saxpy | 400 ms | 80.0% | 400 ms | 2 | 300 ms | 1",
+                    "scale | 100 ms | 20.0% | 100 ms | 2 | 50.0 ms | 0",
+                ],
+            ),
+            (
+                "hover 0.5,31 #flame canvas",
+                &["GPU 0", "total 500 ms, 100.0% of all", "self 0 ns, 4 calls"],
+            ),
+            (
+                "hover 0.9,52 #flame canvas",
+                &["scale", "total 100 ms, 20.0% of all", "self 100 ms, 2 calls"],
+            ),
+            ("hover 0.9,28 #ranks canvas", &["saxpy", "rank 1: self 300 ms"]),
+        ],
+    );
+}
+
+#[test]
 fn each_of_1024_ranks_has_its_column_and_four_share_a_row_of_messages() {
     let mut job = SyntheticJob::new(1024);
     for (rank, number) in job.ranks.iter_mut().zip(0..) {

@@ -1,6 +1,6 @@
 //! The pages of real programs, and of causal experiments.
 
-use rocprof_sys_harness::Scratch;
+use rocprof_sys_harness::{Mpi, Scratch};
 
 use crate::browse;
 use crate::experiments::Generated;
@@ -30,6 +30,30 @@ fn coverage() {
             ),
             ("press text=By file", &[]),
             ("read td.number", &["66.7%", "3", "1", "1,001"]),
+        ],
+    );
+}
+
+#[test]
+fn coverage_of_a_job_is_that_of_all_ranks() {
+    let scratch = Scratch::new();
+    Mpi::Open.compile(&scratch, "html/roles.c", "-O0 -g", "app");
+    scratch.instrument("-M coverage -R ^(main|lead|follow|give_up)$ --coverage", "app", "app.inst");
+    Mpi::Open.launcher(&scratch, 3).arg("./app.inst").succeed();
+    browse(
+        scratch.find_one(".*html"),
+        &[
+            ("read h1, section#coverage h2, #flame", &["app.inst (3 ranks)", "Coverage"]),
+            ("read dd >> nth=-1", &["3 of 4"]),
+            (
+                "read #coverage tbody tr",
+                &[
+                    "give_up | 0.0% | 1 | 1 | 0 | roles.c:6",
+                    "follow | 100.0% | 1 | 0 | 2 | roles.c:5",
+                    "lead | 100.0% | 1 | 0 | 1 | roles.c:4",
+                    "main | 100.0% | 1 | 0 | 3 | roles.c:8",
+                ],
+            ),
         ],
     );
 }

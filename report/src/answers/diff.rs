@@ -109,9 +109,7 @@ pub fn compare(
 ) -> Result<bool, Error> {
     let [before, after] = recordings.map(|it| Findings::of(&it, &question.filter, false, fail));
     let runs = [before?, after?];
-    let source = runs[0].source(question.source)?;
-    // A run that has recorded nothing must not pass for a faster one.
-    runs.iter().try_for_each(|run| run.source(Some(source)).map(drop))?;
+    let source = common_source(&runs, question.source)?;
     let changes = changes(&runs, source, question, rule)?;
     let times = runs.each_ref().map(Findings::run_ns);
     let is_slower =
@@ -151,6 +149,30 @@ pub fn compare(
         }
     })?;
     Ok(is_too_much)
+}
+
+/// Refuses runs whose times do not mean the same.
+fn common_source(runs: &[Findings; 2], wanted: Option<Source>) -> Result<Source, Error> {
+    let [before, after] = [runs[0].source(wanted)?, runs[1].source(wanted)?];
+    // A run that has recorded nothing must not pass for a faster one.
+    runs[0].source(Some(before)).and(runs[1].source(Some(after)))?;
+    let [first, second] = runs.each_ref().map(|run| run.folder.display());
+    let clocks = runs.each_ref().map(|run| run.overview.samples_real_time());
+    let refusal = if before != after {
+        let (before, after) = (before.name(), after.name());
+        format!(
+            "the times in {first} are from {before}, and those in {second} from {after}; record \
+             both in the same way, or choose a --source"
+        )
+    } else if before == Source::Samples && clocks[0] != clocks[1] {
+        format!(
+            "of {first} and {second}, one was sampled by real time and one by CPU time; sample both \
+             in the same way"
+        )
+    } else {
+        return Ok(before);
+    };
+    Err(Error::Question(refusal))
 }
 
 /// Those past the threshold come first, and then the largest.

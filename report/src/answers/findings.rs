@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rocprof_sys_recording::Recording;
-use rocprof_sys_settings::Definition;
+use rocprof_sys_settings::{Definition, Mode, Settings};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use crate::critical::family::{self, Party};
 use crate::critical::{self, CriticalPath};
 use crate::error::Error;
 use crate::job::{Job, Rank};
-use crate::overview::{Overview, Reading, Source};
+use crate::overview::{Overview, Reading, Scope, Source};
 use crate::run::{Request, Run, Window};
 use crate::wording::counted;
 use crate::{memo, parallel};
@@ -35,15 +35,16 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// It `wants_figures` for a summary.
     pub fn of(
         recordings: &[PathBuf],
         filter: &Filter,
-        wants_path: bool,
+        wants_figures: bool,
         fail: &dyn Fn(Error),
     ) -> Result<Self, Error> {
         let request = request(filter.window);
         let members = choice::latest(recordings, &request, fail)?;
-        let wants_path = wants_path && filter.is_everything();
+        let wants_path = wants_figures && filter.is_everything();
         let has_dependencies = wants_path && has_dependencies(&members[0].1, &request);
         let job = Job::open(&members, &request, |_| has_dependencies || filter.window.is_some())?;
         let given = FxHashSet::from_iter(recordings.iter().map(|path| place(path)));
@@ -54,7 +55,9 @@ impl Findings {
             let others = counted(others as u64, "other recording");
             notes.push(format!("This is the latest run. Left out: {others}."));
         }
-        let overview = read(&job, &parties, filter, fail)?;
+        notes.extend(note_on_mode(&job.settings));
+        let scope = Scope { threads: filter.threads.clone(), compares_threads: wants_figures };
+        let overview = read(&job, &parties, (filter, &scope), fail)?;
         notes.extend(overview.notes());
         let critical_path = has_dependencies.then(|| critical::find(&job)).and_then(|found| {
             found.map_err(|error| notes.push(format!("No critical path: {error}."))).ok()
@@ -68,8 +71,10 @@ impl Findings {
         match wanted {
             Some(source) if self.overview.view(source).functions.is_empty() => {
                 let (folder, name) = (self.folder.display(), source.name());
+                let has_others = self.overview.views.iter().any(|it| !it.functions.is_empty());
+                let remedy = if has_others { "; choose another --source" } else { "" };
                 Err(Error::Question(format!(
-                    "the run in {folder} has no times from {name}; choose another --source"
+                    "the run in {folder} has no times from {name}{remedy}"
                 )))
             }
             _ => Ok(wanted.unwrap_or_else(|| self.overview.best_source())),
@@ -80,14 +85,17 @@ impl Findings {
     pub fn run_ns(&self) -> u64 {
         let mut times = FxHashMap::<_, u64>::default();
         for part in &self.overview.parts {
-            let ns = times.entry((&part.host, part.pid, part.rank)).or_default();
+            let ns = times.entry(part.process()).or_default();
             *ns = ns.saturating_add(part.run_ns);
         }
         times.into_values().max().unwrap_or(0)
     }
 
+    /// One thread goes on through an `exec`.
     pub fn threads(&self) -> u64 {
-        self.overview.parts.iter().map(|part| part.threads as u64).sum()
+        let parts = self.overview.parts.iter().filter(|part| part.threads > 0);
+        let processes = FxHashSet::from_iter(parts.clone().map(|part| part.process())).len();
+        (parts.map(|part| part.threads - 1).sum::<usize>() + processes) as u64
     }
 
     pub fn describe(&self) -> Value {
@@ -95,7 +103,7 @@ impl Findings {
         json!({
             "folder": self.folder.to_string_lossy(),
             "command": self.overview.command,
-            "processes": parts.len(),
+            "processes": self.overview.processes(),
             "ranks": parts.iter().filter(|part| part.rank.is_some()).count(),
             "threads": self.threads(),
             "time_ns": self.run_ns(),
@@ -107,6 +115,18 @@ fn request(window: Option<Window>) -> Request {
     let setting = |(name, value): (&str, &str)| Some((Definition::named(name)?, value.to_owned()));
     let settings = SETTINGS.into_iter().filter_map(setting).collect();
     Request { window, settings, ..Request::default() }
+}
+
+/// Says where the results of a run are, if they are no times.
+fn note_on_mode(settings: &Settings) -> Option<String> {
+    let (what, files) = match settings.mode {
+        _ if settings.use_causal => ("made causal experiments", "causal/"),
+        Mode::Coverage => ("counted coverage", "coverage.txt"),
+        _ => return None,
+    };
+    Some(format!(
+        "This run {what} and timed no function of the program; see {files} and report.html."
+    ))
 }
 
 /// The same for `x` and `./x`.
@@ -122,7 +142,7 @@ fn has_dependencies(path: &Path, request: &Request) -> bool {
 fn read(
     job: &Job,
     parties: &[Party],
-    filter: &Filter,
+    (filter, scope): (&Filter, &Scope),
     fail: &dyn Fn(Error),
 ) -> Result<Overview, Error> {
     let refusal = |what: &str| {
@@ -141,10 +161,13 @@ fn read(
         Some(&job.ranks[place]).filter(|rank| rank.path == party.path)
     };
     let dictionary = job.dictionary(&Vec::from_iter(wanted.iter().filter_map(|it| rank_of(it))));
-    let reading = |run: &Run| Some(Reading::of_threads(run, &run.samples, &filter.threads));
+    let reading = |run: &Run| Some(Reading::of(run, &run.samples, scope));
+    // A process that is alone may have been another program before, and its run began with that.
+    let starts = parties.iter().filter(|_| job.size == 1).map(start_ns);
+    let start = starts.fold(job.start_ns, u64::min);
     let read_one = |party: &&Party| {
-        let window = filter.window.map(|window| own_window(job, party, window));
-        match rank_of(party) {
+        let window = filter.window.map(|window| own_window(start, party, window));
+        match rank_of(party).filter(|_| window.is_none() || start == job.start_ns) {
             _ if window.is_some_and(|window| window.to == Some(Duration::ZERO)) => Ok(None),
             Some(rank) => job.read_with_samples(rank, &dictionary).map(|run| reading(&run)),
             None => Run::read(&party.path, &request(window)).map(|run| reading(&run)),
@@ -170,10 +193,13 @@ fn read(
     }
 }
 
+fn start_ns(party: &Party) -> u64 {
+    party.timeline.ns(party.process.start)
+}
+
 /// A window counts from the start of the run, and a child starts later.
-fn own_window(job: &Job, party: &Party, Window { from, to }: Window) -> Window {
-    let [first, own] =
-        [job.start_ns, party.timeline.ns(party.process.start)].map(Duration::from_nanos);
+fn own_window(start_of_run_ns: u64, party: &Party, Window { from, to }: Window) -> Window {
+    let [first, own] = [start_of_run_ns, start_ns(party)].map(Duration::from_nanos);
     let shifted = |time: Duration| first.saturating_add(time).saturating_sub(own);
     Window { from: shifted(from), to: to.map(shifted) }
 }

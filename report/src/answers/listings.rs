@@ -1,7 +1,7 @@
 //! The tables of one run: its functions, its call tree, and the callers of some functions.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use regex_lite::Regex;
 use serde_json::json;
@@ -9,7 +9,7 @@ use serde_json::json;
 use super::table::{Column, Row, Table, Unit, percent};
 use crate::error::Error;
 use crate::overview::{Function, Overview, Source};
-use crate::tree::{NodeId, Stats};
+use crate::tree::{Node, NodeId};
 
 /// Deeper calls of a tree are indented no further.
 const DEEPEST_INDENT: usize = 40;
@@ -23,6 +23,19 @@ fn count_column(source: Source) -> Column {
 fn matching(overview: &Overview, names: Option<&Regex>) -> Vec<bool> {
     let labels = overview.labels.all.iter();
     labels.map(|label| names.is_none_or(|names| names.is_match(&label.name))).collect()
+}
+
+/// Refuses a pattern that matches nothing, so that a slip does not pass for an empty answer.
+pub fn check_match(overview: &Overview, source: Source, pattern: &Regex) -> Result<(), Error> {
+    let is_match = matching(overview, Some(pattern));
+    if overview.view(source).tree.nodes.iter().any(|it| it.is_call() && is_match[it.key as usize]) {
+        return Ok(());
+    }
+    let idle = overview.note_on_idle_time(source).map_or(String::new(), |note| format!(". {note}"));
+    Err(Error::Question(format!(
+        "no function of the run's {} matches '{pattern}'; --top 0 lists them all{idle}",
+        source.name()
+    )))
 }
 
 /// The self times of all functions.
@@ -131,43 +144,55 @@ pub fn tree<'a>(
     Table { key: "tree", columns, subject: "CALL PATH", rows, left_out: left_out.len() }
 }
 
-/// A row for each function that matches `callees` and each of its callers.
+/// What the calls of one function from one caller add up to.
+#[derive(Default)]
+struct Edge {
+    total_ns: i64,
+    own_ns: i64,
+    count: u64,
+}
+
+/// A row for each function that matches `callees` and each of its callers. In a recursion, a row counts
+/// each moment and each sample once.
 pub fn callers<'a>(
     overview: &'a Overview,
     source: Source,
     callees: &Regex,
     names: Option<&Regex>,
     most: usize,
-) -> Result<Table<'a>, Error> {
-    let view = overview.view(source);
+) -> Table<'a> {
+    let tree = &overview.view(source).tree;
     let [is_callee, is_match] = [Some(callees), names].map(|names| matching(overview, names));
-    if !view.functions.iter().any(|function| is_callee[function.label as usize]) {
-        return Err(Error::Question(format!(
-            "no function of the run's {} matches '{callees}'; --top 0 lists them all",
-            source.name()
-        )));
-    }
-    let (mut edges, recursions) = (BTreeMap::new(), view.tree.recursions(is_callee.len()));
-    for (node, is_recursion) in view.tree.nodes.iter().zip(recursions) {
-        if !node.is_call() || node.is_left_out() || !is_callee[node.key as usize] {
-            continue;
+    let ends = |node: &Node| {
+        let caller = Some(tree.node(node.parent)).filter(|it| it.is_call()).map(|it| it.key);
+        let is_wanted = source.has_as_function(node)
+            && !node.is_left_out()
+            && is_callee[node.key as usize]
+            && caller.map_or(names.is_none(), |caller| is_match[caller as usize]);
+        is_wanted.then_some((node.key, caller))
+    };
+    let pairs = Vec::from_iter(BTreeSet::from_iter(tree.nodes.iter().filter_map(ends)));
+    let place = |node: &Node| pairs.binary_search(&ends(node)?).ok();
+    let recursions = tree.recursions(pairs.len() + 1, |node| place(node).unwrap_or(pairs.len()));
+    let mut edges = Vec::from_iter(pairs.iter().map(|&pair| (pair, Edge::default())));
+    for (node, is_recursion) in tree.nodes.iter().zip(recursions) {
+        let Some((_, edge)) = place(node).map(|place| &mut edges[place]) else { continue };
+        edge.own_ns = edge.own_ns.saturating_add(node.stats.own());
+        if !is_recursion {
+            edge.total_ns = edge.total_ns.saturating_add(node.stats.sum);
         }
-        let caller = Some(view.tree.node(node.parent)).filter(|it| it.is_call()).map(|it| it.key);
-        if caller.map_or(names.is_none(), |caller| is_match[caller as usize]) {
-            let (stats, total_ns): &mut (Stats, i64) = edges.entry((node.key, caller)).or_default();
-            stats.merge(&node.stats);
-            *total_ns = total_ns.saturating_add(if is_recursion { 0 } else { node.stats.sum });
+        if !is_recursion || source != Source::Samples {
+            edge.count += node.stats.count;
         }
     }
-    let mut edges = Vec::from_iter(edges);
-    edges.sort_by_key(|(_, (stats, total_ns))| Reverse((*total_ns, stats.own())));
+    edges.sort_by_key(|(_, edge)| Reverse((edge.total_ns, edge.own_ns)));
     let left_out = edges.len().saturating_sub(most);
-    let rows = edges.into_iter().take(most).map(|((callee, caller), (stats, total_ns))| {
+    let rows = edges.into_iter().take(most).map(|((callee, caller), edge)| {
         let (label, caller) = (overview.label(callee), caller.map(|it| overview.label(it)));
         let values = vec![
-            json!(total_ns.max(0)),
-            json!(stats.own().max(0)),
-            json!(stats.count),
+            json!(edge.total_ns.max(0)),
+            json!(edge.own_ns.max(0)),
+            json!(edge.count),
             json!(caller.map(|caller| &caller.name)),
         ];
         let text = format!("{} > {}", caller.map_or("[no caller]", |it| &it.text), label.text);
@@ -179,11 +204,5 @@ pub fn callers<'a>(
         count_column(source),
         Column::hidden("caller"),
     ];
-    Ok(Table {
-        key: "callers",
-        columns,
-        subject: "CALLER > FUNCTION",
-        rows: rows.collect(),
-        left_out,
-    })
+    Table { key: "callers", columns, subject: "CALLER > FUNCTION", rows: rows.collect(), left_out }
 }

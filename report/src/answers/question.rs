@@ -4,7 +4,7 @@ use clap::{Arg, ArgAction, ArgMatches, value_parser};
 use regex_lite::Regex;
 use rocprof_sys_settings::{Definition, Settings, ThreadList};
 
-use crate::overview::Source;
+use crate::overview::{Source, takes_all};
 use crate::run::Window;
 
 pub struct Question {
@@ -27,6 +27,10 @@ impl Topic {
     pub fn is_summary(&self) -> bool {
         matches!(self, Self::Summary)
     }
+
+    pub fn callees(&self) -> Option<&Regex> {
+        if let Self::Callers(callees) = self { Some(callees) } else { None }
+    }
 }
 
 /// The part of a run to look at.
@@ -38,7 +42,7 @@ pub struct Filter {
 
 impl Filter {
     pub fn is_everything(&self) -> bool {
-        self.ranks.is_all() && self.threads.is_all() && self.window.is_none()
+        takes_all(&self.ranks) && takes_all(&self.threads) && self.window.is_none()
     }
 }
 
@@ -65,7 +69,9 @@ pub fn options() -> [Arg; 6] {
     [
         regex("match").help("Only the functions whose names match"),
         option("rank", "LIST").value_parser(parse_list).help("Only these ranks: 0-3,8"),
-        option("thread", "LIST").value_parser(parse_list).help("Only these threads; main is 0"),
+        option("thread", "LIST")
+            .value_parser(parse_list)
+            .help("Only these threads, or all, with their idle time; main is 0"),
         option("top", "N").value_parser(value_parser!(usize)).help("So many rows; 0 is all"),
         option("source", "SOURCE")
             .value_parser(Source::ALL.map(Source::name))

@@ -6,7 +6,7 @@ use super::figures::Figures;
 use super::findings::Findings;
 use super::table::Table;
 use crate::critical::paragraph;
-use crate::overview::Source;
+use crate::overview::{Event, Source};
 use crate::wording::{counted, duration, printable};
 
 /// JSON has all.
@@ -35,19 +35,20 @@ pub fn write(
 
 pub fn headline(findings: &Findings) -> String {
     let (title, folder) = (findings.overview.title(), findings.folder.display());
-    let (time, threads) = (duration(findings.run_ns()), counted(findings.threads(), "thread"));
-    printable(&format!("{title}: {time} on {threads}, in {folder}")).into_owned()
+    let time = duration(findings.run_ns());
+    let threads = match findings.threads() {
+        0 => String::new(),
+        threads => format!(" on {}", counted(threads, "thread")),
+    };
+    printable(&format!("{title}: {time}{threads}, in {folder}")).into_owned()
 }
 
 fn origin(findings: &Findings, source: Source) -> String {
-    let parts = &findings.overview.parts;
-    let has_samples = parts.iter().any(|part| part.samples > 0);
+    let has_samples = findings.overview.events().count(Event::Sample) > 0;
     let origin = match source {
         Source::Calls if has_samples => "Real time of recorded calls (see also --source samples)",
         Source::Calls => "Real time of recorded calls",
-        Source::Samples if parts.iter().any(|part| part.samples_real_time) => {
-            "Real time, from samples"
-        }
+        Source::Samples if findings.overview.samples_real_time() => "Real time, from samples",
         Source::Samples => "CPU time, from samples",
         Source::Devices => return "Time on the devices".into(),
     };

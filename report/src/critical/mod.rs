@@ -31,7 +31,7 @@ use rocprof_sys_settings::OutputNames;
 
 use self::names::Names;
 pub use self::path::{CriticalPath, Strand, Stretch};
-pub use self::roles::waits_for_a_lock;
+pub use self::roles::{holds_code, waits_for_a_lock, waits_for_work};
 pub use self::text::{paragraph, share};
 use crate::error::Error;
 use crate::job::Job;

@@ -142,6 +142,17 @@ pub fn waits_for_a_lock(site: &Site) -> bool {
     matches!(Role::of(site), Role::Acquire(Kind::Lock) | Role::Guard)
 }
 
+/// Whether a call of `site` sleeps, or waits for input or for a sign from another thread.
+pub fn waits_for_work(site: &Site) -> bool {
+    use Role::*;
+    matches!(Role::of(site), Sleep | Input | Condition | Acquire(Kind::Semaphore | Kind::Futex))
+}
+
+/// Whether the program's own code runs in a call of `site`.
+pub fn holds_code(site: &Site) -> bool {
+    Role::of(site).holds_code()
+}
+
 /// Whether a function of MPI makes a communicator or a window, synchronises a window, or is a
 /// collective one of files.
 fn needs_other_ranks(name: &str) -> bool {

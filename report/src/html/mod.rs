@@ -9,6 +9,7 @@ mod document;
 mod results;
 mod views;
 
+use rocprof_sys_recording::records::EndCause;
 use rocprof_sys_settings::{Mode, Settings};
 
 pub use self::causal::export as export_causal;
@@ -43,7 +44,10 @@ pub fn export(run: &Run, outputs: &mut Outputs) -> Result<(), Error> {
     results.add(Share::of(run, &run.samples));
     results.finish();
     let (heading, sections) = results.describe(&run.settings, &[], run.critical_path.as_ref());
-    let is_main = family::is_head(&run.path, &run.recording);
+    // A script that ends in `exec` leaves the name to its program, which has not started yet.
+    let goes_on =
+        run.is_at_exit && run.recording.end().is_some_and(|it| it.cause == EndCause::Exec);
+    let is_main = !goes_on && family::is_head(&run.path, &run.recording);
     document::write((&run.names, is_main), &heading, sections, outputs)
 }
 

@@ -12,7 +12,7 @@ use super::views;
 use crate::critical::{self, CriticalPath};
 use crate::error::Error;
 use crate::job::{Job, Rank};
-use crate::overview::{Overview, Part, Reading};
+use crate::overview::{Event, Overview, Part, Reading, Scope};
 use crate::profile::job::matrix::Matrix;
 use crate::run::Run;
 use crate::samples::Samples;
@@ -59,7 +59,7 @@ impl Share {
                 (Coverage::default(), Some(format!("The coverage is left out: {error}.")))
             }
         };
-        let reading = Reading::of(run, samples);
+        let reading = Reading::of(run, samples, &Scope::default());
         Self { reading, job_size: 1, counters: Counters::default(), coverage, note }
     }
 }
@@ -97,7 +97,7 @@ impl Results {
         path: Option<&CriticalPath>,
     ) -> (Heading, Vec<u8>) {
         let (overview, mut sections) = (&self.overview, Vec::new());
-        let (out, mut facts) = (&mut sections, facts(&overview.parts));
+        let (out, mut facts) = (&mut sections, facts(overview));
         let mut notes = [notes, &overview.notes()].concat();
         // Without a profile, as for coverage, a few wrapped calls would pass for the whole run.
         if settings.profile {
@@ -130,14 +130,16 @@ impl Results {
     }
 }
 
-fn facts(parts: &[Part]) -> Vec<(&'static str, String)> {
+fn facts(overview: &Overview) -> Vec<(&'static str, String)> {
+    let (parts, events) = (&overview.parts, overview.events());
+    let calls = [Event::Call, Event::WrappedCall, Event::EmptyPoll].map(|it| events.count(it));
     let sum = |figure: fn(&Part) -> u64| parts.iter().map(figure).fold(0, u64::saturating_add);
     let hosts = BTreeSet::from_iter(parts.iter().map(|part| &part.host)).len() as u64;
     let counts = [
         ("Hosts", if parts.len() > 1 { hosts } else { 0 }),
         ("Threads", sum(|part| part.threads as u64)),
-        ("Calls", sum(|part| part.own_calls + part.wrapped_calls + part.empty_polls)),
-        ("Samples", sum(|part| part.samples)),
+        ("Calls", calls.into_iter().fold(0, u64::saturating_add)),
+        ("Samples", events.count(Event::Sample)),
         ("Kernels", sum(|part| part.kernels.0)),
     ];
     let longest = parts.iter().map(|part| part.run_ns).max().unwrap_or(0);

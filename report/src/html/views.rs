@@ -46,7 +46,7 @@ pub fn write(overview: &Overview, notes: &mut Vec<String>, out: &mut Vec<u8>) {
             (it.label, it.calls, it.total_ns, it.own.sum as u64, most as u64, rank)
         });
         let heat = if parts.len() > 1 { heat(overview, source, &columns) } else { Vec::new() };
-        let clock = match parts.iter().any(|part| part.samples_real_time) {
+        let clock = match overview.samples_real_time() {
             false if source == Source::Samples => "CPU time",
             _ => "real time",
         };

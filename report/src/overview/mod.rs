@@ -2,11 +2,18 @@
 //!
 //! Each process is made into a [`Reading`], side by side with others, and those are added in order.
 
+mod events;
+mod idle;
 mod reading;
+mod sampled;
+mod uneven;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-pub use self::reading::{Part, Reading};
+pub use self::events::{Event, Events};
+use self::idle::Idle;
+pub use self::reading::{Part, Reading, Scope, takes_all};
 use crate::labels::{Label, LabelId};
 use crate::profile::job::labels::SharedLabels;
 use crate::profile::job::notes::Notes;
@@ -30,7 +37,7 @@ impl Source {
     }
 
     /// The devices themselves are no functions.
-    fn has_as_function(self, node: &Node) -> bool {
+    pub fn has_as_function(self, node: &Node) -> bool {
         node.is_call() && (self != Self::Devices || node.depth > 1)
     }
 }
@@ -43,8 +50,11 @@ pub struct Overview {
     pub labels: SharedLabels,
     /// By source.
     pub views: [View; 3],
+    /// By source.
+    idle: [Idle; 3],
     of_ranks: Notes,
-    of_others: Vec<String>,
+    /// Each with the name of its program.
+    of_others: Vec<(String, String)>,
 }
 
 /// What one source shows.
@@ -72,7 +82,7 @@ pub struct Function {
 
 impl Overview {
     pub fn add(&mut self, reading: Reading) {
-        let Reading { mut part, command, labels, trees, notes, most_paths } = reading;
+        let Reading { mut part, command, labels, trees, idle, notes, most_paths } = reading;
         let place = self.parts.len();
         if place == 0 {
             self.command = command;
@@ -94,23 +104,26 @@ impl Overview {
                 _ => view.tree.add(tree, most_paths),
             }
         }
-        notes.iter().for_each(|note| self.note(part.rank, note));
+        self.idle.iter_mut().zip(&idle).for_each(|(all, own)| all.add(own));
+        let rank = part.rank;
         self.parts.push(part);
+        notes.iter().for_each(|note| self.note(rank, note));
     }
 
-    /// Ranks come in order.
+    /// Ranks come in order. A note without a rank is on the part that was added last.
     pub fn note(&mut self, rank: Option<u32>, note: &str) {
+        let name = self.parts.last().map_or("", |part| &part.name);
         match rank {
             Some(rank) => self.of_ranks.add(rank, note),
-            None if self.of_others.iter().any(|known| known == note) => {}
-            None => self.of_others.push(note.into()),
+            None if self.of_others.iter().any(|known| known.0 == name && known.1 == note) => {}
+            None => self.of_others.push((name.into(), note.into())),
         }
     }
 
     pub fn finish(&mut self) {
         let labels = &self.labels.all;
         for (View { tree, functions }, source) in self.views.iter_mut().zip(Source::ALL) {
-            let recursions = tree.recursions(labels.len());
+            let recursions = tree.recursions(labels.len(), |node| node.key as usize);
             let nodes = tree.nodes.iter().zip(recursions);
             for (node, is_recursion) in nodes.filter(|(node, _)| source.has_as_function(node)) {
                 let function = &mut functions[node.key as usize];
@@ -143,25 +156,40 @@ impl Overview {
     /// The samples, if there are some and no function of the program's own was recorded.
     pub fn best_source(&self) -> Source {
         // Every process has one call, with the name of its program.
-        let has_own_calls = self.parts.iter().any(|part| part.is_rewritten && part.own_calls > 1);
-        let has_samples = self.parts.iter().any(|part| part.samples > 0);
+        let has_own_calls =
+            self.parts.iter().any(|part| part.is_rewritten && part.events.count(Event::Call) > 1);
+        let has_samples = self.events().count(Event::Sample) > 0;
         if has_samples && !has_own_calls { Source::Samples } else { Source::Calls }
+    }
+
+    pub fn events(&self) -> Events {
+        Events::sum(self.parts.iter().map(|part| part.events))
+    }
+
+    /// One that executes another program has a part for each.
+    pub fn processes(&self) -> usize {
+        BTreeSet::from_iter(self.parts.iter().map(Part::process)).len()
+    }
+
+    pub fn samples_real_time(&self) -> bool {
+        self.parts.iter().any(|part| part.samples_real_time)
     }
 
     /// Such as `app (4 ranks)`.
     pub fn title(&self) -> String {
         let name = self.parts.first().map_or("nothing", |part| &part.name);
         let ranks = self.parts.iter().filter(|part| part.rank.is_some()).count();
-        match (ranks, self.parts.len() - ranks) {
+        let processes = self.processes();
+        match (ranks, processes.saturating_sub(ranks)) {
             (0, 0 | 1) => name.into(),
-            (0, processes) => format!("{name} ({processes} processes)"),
+            (0, _) => format!("{name} ({processes} processes)"),
             (_, 0) => format!("{name} ({})", counted(ranks as u64, "rank")),
-            _ => format!(
-                "{name} ({}, {} processes)",
-                counted(ranks as u64, "rank"),
-                self.parts.len()
-            ),
+            _ => format!("{name} ({}, {processes} processes)", counted(ranks as u64, "rank")),
         }
+    }
+
+    pub fn note_on_idle_time(&self, source: Source) -> Option<String> {
+        self.idle[source as usize].note(source)
     }
 
     pub fn notes(&self) -> Vec<String> {
@@ -171,6 +199,11 @@ impl Overview {
              exact; the total of a recursive function can be too high."
                 .to_owned()
         });
-        self.of_ranks.lines().chain(self.of_others.iter().cloned()).chain(thinned).collect()
+        let of_others = self.of_others.iter().map(|(name, note)| match self.parts.len() {
+            1 => note.clone(),
+            _ => format!("{name}: {note}"),
+        });
+        let idle = Source::ALL.into_iter().filter_map(|source| self.note_on_idle_time(source));
+        idle.chain(self.of_ranks.lines()).chain(of_others).chain(thinned).collect()
     }
 }

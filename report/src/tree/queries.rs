@@ -2,16 +2,20 @@
 
 use std::cmp::Reverse;
 
-use super::{NodeId, ROOT, Stats, Tree};
+use super::{Node, NodeId, ROOT, Stats, Tree};
 
 impl Tree {
-    /// The calls of the threads that are wanted, as those of thread 0 and with other keys.
-    pub fn of_threads(&self, is_wanted: impl Fn(u32) -> bool, key: impl Fn(u32) -> u32) -> Tree {
+    /// The calls that are wanted, by their thread and node, as those of thread 0 and with other keys.
+    pub fn of_threads(
+        &self,
+        is_wanted: impl Fn(u32, &Node) -> bool,
+        key: impl Fn(u32) -> u32,
+    ) -> Tree {
         let mut tree = Tree { depth_limit: self.depth_limit, ..Tree::default() };
         let thread = tree.thread(0);
         let mut places = vec![thread; self.nodes.len()];
         for (id, node) in self.nodes.iter().enumerate().skip(1) {
-            if node.is_call() && is_wanted(self.node(node.thread).key) {
+            if node.is_call() && is_wanted(self.node(node.thread).key, node) {
                 places[id] = match node.is_left_out() {
                     true => tree.left_out(thread, key(node.key)),
                     false => tree.child(places[node.parent as usize], key(node.key)),
@@ -51,10 +55,10 @@ impl Tree {
         order
     }
 
-    /// For each node, whether it lies inside a call with its own key. All keys are below `keys`.
-    pub fn recursions(&self, keys: usize) -> Vec<bool> {
+    /// For each node, whether it lies inside a call of its own kind. All kinds are below `kinds`.
+    pub fn recursions(&self, kinds: usize, kind_of: impl Fn(&Node) -> usize) -> Vec<bool> {
         let mut found = vec![false; self.nodes.len()];
-        let (mut open, mut path) = (vec![0u32; keys], Vec::new());
+        let (mut open, mut path) = (vec![0u32; kinds], Vec::new());
         // Children may come in any order here, and sorting them would delay a program's exit.
         let (mut first, mut next) = (vec![ROOT; self.nodes.len()], vec![ROOT; self.nodes.len()]);
         for (id, node) in (0..).zip(&self.nodes).skip(1) {
@@ -66,11 +70,11 @@ impl Tree {
             pending.extend(after.into_iter().filter(|&it| it != ROOT));
             let node = self.node(id);
             if node.is_call() && !node.is_left_out() {
-                path.drain(node.depth as usize - 1..).for_each(|key: usize| open[key] -= 1);
-                let key = node.key as usize;
-                found[id as usize] = open[key] > 0;
-                open[key] += 1;
-                path.push(key);
+                path.drain(node.depth as usize - 1..).for_each(|kind: usize| open[kind] -= 1);
+                let kind = kind_of(node);
+                found[id as usize] = open[kind] > 0;
+                open[kind] += 1;
+                path.push(kind);
             }
         }
         found

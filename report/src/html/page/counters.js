@@ -20,9 +20,11 @@ function counterChart(title, lines, end) {
     return [rank !== null && `rank ${rank}`, thread && `thread ${thread}`].filter(Boolean).join(", ");
   });
   const colors = lines.map((_, index) => `var(--series-${index % LINE_COLORS})`);
-  lines.forEach(({ points }, index) => {
+  lines.forEach(({ name, points }, index) => {
     const steps = points.map(([time, value], at) => `${at ? "H" : "M"}${x(time)}${at ? "V" : " "}${y(value)}`);
-    add("path", { class: "curve", stroke: colors[index], d: `${steps.join("")}h0` });
+    // A counter has points only where it changes. That of a thread may have ended with the thread.
+    const rest = OF_A_THREAD.test(name) ? "h0" : `H${x(end)}`;
+    add("path", { class: "curve", stroke: colors[index], d: steps.join("") + rest });
   });
   explain(svg, (pixels) => {
     const time = Math.min(Math.max(xAt(pixels), 0), end);

@@ -33,7 +33,10 @@ function timeline({ length_ns, strands, stretches, functions }) {
       pen.fillStyle = colorOf(it.function, categories.get(it.function) ?? "");
       pen.fillRect(x, y, Math.max(wide, 0.5), LANE - 3);
       pen.fillStyle = ink;
-      if (wide > 40) pen.fillText(fitted(pen, it.function, wide - 10), x + 5, y + LANE / 2 - 1);
+      // The stretch has the name of its longest function, which may be a small part of it.
+      const part = it.function_ns < 0.95 * it.length_ns ? `${Math.round((100 * it.function_ns) / it.length_ns)}% ` : "";
+      const name = wide > 40 && fitted(pen, it.function, wide - 10 - pen.measureText(part).width);
+      if (name) pen.fillText(part + name, x + 5, y + LANE / 2 - 1);
     }
     pen.fillStyle = themed("faint");
     for (const tick of ticks(0, length_ns).filter((it) => left + it * scale < width - 50)) {
