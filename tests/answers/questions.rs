@@ -151,7 +151,7 @@ fn a_run_begins_before_its_exec_and_is_one_process() {
 #[test]
 fn a_run_without_times_says_where_its_results_are() {
     for (name, value, file) in
-        [("MODE", "coverage", "coverage.txt"), ("USE_CAUSAL", "on", "causal/")]
+        [("MODE", "coverage", "coverage*.txt"), ("USE_CAUSAL", "on", "causal/")]
     {
         let notes = &json(&saved(SyntheticRank::new(0, 1).set(name, value)), "out")["notes"];
         assert!(notes[0].as_str().unwrap().contains(file), "{notes}");

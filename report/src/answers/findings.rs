@@ -121,7 +121,7 @@ fn request(window: Option<Window>) -> Request {
 fn note_on_mode(settings: &Settings) -> Option<String> {
     let (what, files) = match settings.mode {
         _ if settings.use_causal => ("made causal experiments", "causal/"),
-        Mode::Coverage => ("counted coverage", "coverage.txt"),
+        Mode::Coverage => ("counted coverage", "coverage*.txt"),
         _ => return None,
     };
     Some(format!(
