@@ -44,6 +44,8 @@ fn ranks_messages_counters_and_the_critical_path() {
                 &["rank 2", "700 ms from 0 ns on", "700 ms of it in solve"],
             ),
             ("read #counters figcaption b", &["MPI Comm Send", "MPI Comm Recv"]),
+            // Each line goes on to the right edge, after its last change too.
+            ("count #counters .curve[d$=H341]", &["8"]),
             (
                 "hover 0.99,50 #counters svg >> nth=0",
                 &[
