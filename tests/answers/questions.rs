@@ -1,6 +1,6 @@
 //! The summary, the tree, the callers and the filters.
 
-use rocprof_sys_harness::{Scratch, SyntheticRank};
+use rocprof_sys_harness::{Scratch, SyntheticJob, SyntheticRank};
 use rocprof_sys_recording::records::{End, EndCause, Muting};
 use serde_json::json;
 
@@ -122,6 +122,26 @@ fn a_child_belongs_to_its_parents_run_and_an_earlier_run_does_not() {
     assert_eq!(json(&scratch, "out --to 0.4")["run"]["processes"], 1);
     let named = json(&scratch, "out/recording-3000.rocprofsys");
     assert_eq!(rows(&named["functions"], FUNCTIONS), ["earlier 1 400 400"]);
+}
+
+#[test]
+fn a_script_around_each_rank_gives_way_to_the_program_that_has_most_of_its_time() {
+    for (ms, expected) in [(800, "solve 2"), (400, "script 2")] {
+        let scratch = Scratch::new();
+        let mut job = SyntheticJob::new(2);
+        job.ranks.iter_mut().for_each(|rank| _ = rank.call("script", 1000 * MS));
+        job.save(scratch.path("out/1"));
+        for (folder, name, start, ms) in [(2, "solve", 10, ms), (3, "copy", 900, 50)] {
+            let mut job = SyntheticJob::new(2);
+            for rank in &mut job.ranks {
+                rank.process.parent_pid = rank.process.pid;
+                (rank.process.pid, rank.start_ns) = (rank.process.pid + folder, start * MS);
+                rank.until(start * MS).call(name, ms * MS);
+            }
+            job.save(scratch.path(format!("out/{folder}")));
+        }
+        assert_eq!(rows(&json(&scratch, "out")["functions"], "name count"), [expected]);
+    }
 }
 
 #[test]
