@@ -2,7 +2,7 @@
 
 use rocprof_sys_harness::{Scratch, binary, testdata};
 
-use crate::{bash, install};
+use crate::{RENAMED, bash, install};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -140,9 +140,25 @@ fn a_subcommand_has_its_own_page_and_completions() {
 }
 
 #[test]
+fn a_former_name_has_the_page_and_the_completions_of_its_command() {
+    let scratch = moved_installation();
+    let page = |name: &str| scratch.tool("man").words("-M moved/share/man").arg(name).succeed();
+    for (name, start, flag) in FLAGS {
+        let former = name.replace("rocprof-sys", "omnitrace");
+        if RENAMED.contains(&name.trim_start_matches("rocprof-sys-")) {
+            assert_eq!(page(&former).stdout, page(name).stdout);
+            assert_eq!(completed_by_bash(&scratch, &[&former, start]), flag);
+        } else {
+            assert!(scratch.find(&format!("_?{former}.*")).is_empty());
+        }
+    }
+}
+
+#[test]
 fn shells_complete_the_flags_of_each_command() {
     let scratch = moved_installation();
-    for (name, start, flag) in FLAGS {
+    for (name, start, flag) in FLAGS.into_iter().chain([("omnitrace-run", "--launc", "--launcher")])
+    {
         assert_eq!(completed_by_bash(&scratch, &[name, start]), flag);
 
         let script = format!(

@@ -42,6 +42,7 @@ fn the_tarball_and_the_wheel_work_wherever_they_are_put() {
     }
     let licences = scratch.read("pip/share/doc/rocprof-sys/THIRD-PARTY-LICENSES");
     assert!(licences.contains("======== gimli v") && licences.contains("Permission is hereby"));
+    assert!(scratch.path("pip/share/doc/rocprof-sys/examples/heat.c").is_file());
     let module_file = scratch.read(format!("pip/share/modulefiles/rocprof-sys/{VERSION}"));
     assert!(module_file.contains("prepend-path PATH $root/bin\n"), "{module_file}");
 

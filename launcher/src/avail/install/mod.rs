@@ -35,6 +35,7 @@ pub(super) fn extras(prefix: &str, other_commands: Vec<Command>) -> Result<(), F
     for command in own_commands.into_iter().chain(other_commands) {
         shell::install_man_pages(&command, &share)?;
         shell::install_completions(&command, &share)?;
+        shell::install_former_name(&command, &share)?;
     }
     let module_file = MODULE_FILE.replace("@COMMANDS@", &commands_folder_in_tcl(&prefix)?);
     write_template(&share.join("modulefiles/rocprof-sys").join(VERSION), &module_file)?;

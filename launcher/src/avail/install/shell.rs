@@ -8,6 +8,7 @@ use clap_mangen::Man;
 
 use super::{VERSION, replace};
 use crate::failure::Failure;
+use crate::installation::REPORT;
 
 /// The command's own page, and one for each of its subcommands.
 pub(super) fn install_man_pages(command: &Command, share: &Path) -> Result<(), Failure> {
@@ -42,6 +43,18 @@ pub(super) fn install_completions(command: &Command, share: &Path) -> Result<(),
         replace(&share.join(file), completions(command, shell).as_bytes(), 0o666)?;
     }
     Ok(())
+}
+
+/// The same for its `omnitrace-*` name, which every command but the report has.
+pub(super) fn install_former_name(command: &Command, share: &Path) -> Result<(), Failure> {
+    let name = command.get_name();
+    if name == REPORT {
+        return Ok(());
+    }
+    let former = name.replace("rocprof-sys", "omnitrace");
+    let page = format!(".so man1/{name}.1\n");
+    replace(&share.join(format!("man/man1/{former}.1")), page.as_bytes(), 0o666)?;
+    install_completions(&command.clone().name(former), share)
 }
 
 fn completions(command: &Command, shell: Shell) -> String {
