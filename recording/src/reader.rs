@@ -196,11 +196,6 @@ impl Recording {
         self.sites.values()
     }
 
-    /// The module that a site belongs to; `None` for names that the program gave.
-    pub fn module_of(&self, id: SiteId) -> Option<&Module> {
-        self.modules.iter().find(|module| id.wrapping_sub(module.first_site) < module.site_count)
-    }
-
     /// All records of a kind that has no method of its own, such as [`records::Muting`] and
     /// [`records::Note`], in the order of the file.
     pub fn records<R: Record + 'static>(&self) -> impl Iterator<Item = R> {

@@ -96,7 +96,8 @@ pub fn command() -> Command {
             switch("job-only").help("Write only the files of a whole job, such as merged.proto"),
             switch("at-exit")
                 .conflicts_with_all(["output", "from", "to", "job-only"])
-                .help("The recorded process itself runs this command, and waits for it"),
+                .help("The recorded process itself runs this command, and waits for it")
+                .hide(true),
         ])
 }
 

@@ -129,7 +129,7 @@ pub(super) fn definition() -> Command {
         .value_parser(["txt", "json", "xml"])
         .requires("generate-config"),
         switch("force", None, "Let -G replace a file").requires("generate-config"),
-        switch("manual", None, "Write the reference tables of the manual"),
+        switch("manual", None, "Write the reference tables of the manual").hide(true),
     ];
     let not_needed = [
         switch("monochrome", None, ""),
