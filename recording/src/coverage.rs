@@ -164,6 +164,13 @@ impl EntryHeader {
         Some(Self { point_count, table_length, table_checksum })
     }
 
+    /// Whether `bytes` begin with the header of a later version.
+    pub fn is_later(bytes: &[u8]) -> bool {
+        let (name, version) = Self::MAGIC.split_at(8);
+        let found = bytes.strip_prefix(name).and_then(|rest| rest.first_chunk::<4>());
+        found.is_some_and(|found| found.iter().rev().gt(version.iter().rev()))
+    }
+
     /// The distance from the header to the counters.
     pub fn counters_offset(self) -> u64 {
         (Self::LENGTH as u64 + u64::from(self.table_length)).next_multiple_of(PAGE)

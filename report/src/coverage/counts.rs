@@ -12,6 +12,7 @@ pub struct Counts {
     pub functions: Vec<String>,
     pub points: Vec<Point>,
     pub is_damaged: bool,
+    pub is_of_a_later_release: bool,
 }
 
 pub struct Point {
@@ -50,6 +51,7 @@ impl Counts {
             counts.is_damaged |= counts.add(header, entry).is_none();
         }
         counts.is_damaged |= !bytes.is_empty();
+        counts.is_of_a_later_release = EntryHeader::is_later(bytes);
         counts
     }
 

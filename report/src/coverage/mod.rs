@@ -30,7 +30,8 @@ pub fn counts(run: &Run) -> Result<&Counts, Error> {
 pub fn note_on_damage(run: &Run, counts: &Counts) -> Option<String> {
     counts.is_damaged.then(|| {
         let file = run.path.with_extension(FILE_EXTENSION);
-        format!("{} is damaged: the coverage leaves out what cannot be read", file.display())
+        let why = if counts.is_of_a_later_release { "needs a later release" } else { "is damaged" };
+        format!("{} {why}: the coverage leaves out what cannot be read", file.display())
     })
 }
 
