@@ -5,5 +5,4 @@ mod damage;
 mod profile;
 mod samples;
 mod script;
-mod stored;
 mod trace;
