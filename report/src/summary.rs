@@ -15,7 +15,7 @@ const CALLS_SHOWN: usize = 32;
 
 /// One rank `speaks` for a job. The others say only what has gone wrong.
 pub fn lines(run: &Run, outputs: &Outputs, speaks: bool) -> Vec<String> {
-    if run.settings.verbose < 0 {
+    if run.settings.verbose < 0 || run.settings.verbose == 0 && is_idle_helper(run) {
         return notes::losses(run);
     }
     if let Some(rank) = run.recording.process().rank
@@ -33,6 +33,17 @@ pub fn lines(run: &Run, outputs: &Outputs, speaks: bool) -> Vec<String> {
     lines.extend(run.window.is_none().then(|| devices(run)).flatten());
     lines.extend(outputs.pointers.iter().cloned());
     lines
+}
+
+/// A sampled script starts many programs that are over before their first sample, and may read what
+/// they print.
+fn is_idle_helper(run: &Run) -> bool {
+    run.is_at_exit
+        && run.settings.use_sampling
+        && run.recording.process().ancestor_pid.is_some()
+        && run.recording.sampled_threads().next().is_none()
+        && run.tree.nodes.iter().all(|node| node.stats.count == 0)
+        && run.devices.working.is_empty()
 }
 
 /// What has gone wrong with one rank.

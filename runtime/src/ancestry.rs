@@ -2,7 +2,7 @@
 //!
 //! The program's environment is not ours to change, so an ancestor is known by its live file.
 
-use rocprof_sys_settings::{LINEAGE, Lineage, Process};
+use rocprof_sys_settings::{LINEAGE, Lineage, Process, has_mpi};
 
 use crate::live_file::{self, Folder};
 
@@ -32,8 +32,7 @@ fn alive(process: &Process, live_folder: &Folder) -> Option<Ancestor> {
         let (_, name) = names.find(|(_, name)| maps.contains(name))?;
         let mut lineage = live_file::lineage_in(&live_folder.path.join(name))?;
         lineage.pid = pid;
-        let is_of_a_rank =
-            job.as_ref().is_some_and(|job| lineage.is_of(job)) && maps.contains("/libmpi");
+        let is_of_a_rank = job.as_ref().is_some_and(|job| lineage.is_of(job)) && has_mpi(&maps);
         Some(Ancestor { lineage, is_of_a_rank })
     });
     let mut nearest = recorded.next()?;

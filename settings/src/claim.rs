@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fmt, thread};
 
-use crate::{Job, LaunchTime, Lineage, OutputNames, Process, Settings, expand};
+use crate::{Job, LaunchTime, Lineage, OutputNames, Process, Settings, expand, has_mpi};
 
 const TICKET_VERSION: &str = "1";
 /// A rank that has not written its ticket after this many pauses has died.
@@ -104,6 +104,7 @@ impl Claim {
 
     fn for_rank(settings: &Settings, process: &Process, job: &Job) -> Result<Self, ClaimError> {
         let launch_time = process.lineage.as_ref().map_or(process.launch_time, |it| it.launch_time);
+        let series = series_of(process, job);
         // The ranks on other hosts may have no lineage, and all must find the same ticket.
         let process = &Process { launch_time, lineage: None, ..process.clone() };
         let mut program = 1;
@@ -111,7 +112,8 @@ impl Claim {
             let place = if job.size == 1 {
                 Place::take_for(job, settings, process)?
             } else {
-                Place::agree(&ticket_path(settings, process, job, program), job, settings, process)?
+                let ticket = ticket_path(settings, process, job, &series, program);
+                Place::agree(&ticket, job, settings, process)?
             };
             let home = place.home(settings, process, Some(job.rank))?;
             if let Some(claim) = home.take(Some(job.rank.to_string()))? {
@@ -246,13 +248,32 @@ impl Place {
     }
 }
 
+/// Which programs of the other ranks this one can form a job with. A recorded script need not start
+/// the same helpers on every rank, and only programs of MPI may differ in name.
+fn series_of(process: &Process, job: &Job) -> String {
+    match &process.lineage {
+        Some(script) if script.is_of(job) && script.pid != process.pid => {
+            let program = process.command.first().and_then(|path| path.rsplit('/').next());
+            let is_of_mpi = has_mpi(&process.proc_file(process.pid, "maps"));
+            format!("/{}", program.filter(|_| !is_of_mpi).unwrap_or_default())
+        }
+        _ => String::new(),
+    }
+}
+
 /// The ticket lies in the longest part of the output path that does not depend on the time.
-fn ticket_path(settings: &Settings, process: &Process, job: &Job, program: u32) -> PathBuf {
+fn ticket_path(
+    settings: &Settings,
+    process: &Process,
+    job: &Job,
+    series: &str,
+    program: u32,
+) -> PathBuf {
     let timeless = match settings.output_path.split_once("%launch_time%") {
         Some((before, _)) => before.trim_end_matches(|c| c != '/'),
         None => &settings.output_path,
     };
-    let job = md5::compute(format!("{} {}", job.size, job.identity));
+    let job = md5::compute(format!("{} {}{series}", job.size, job.identity));
     let folder = process.directory.join(expand(timeless, process, settings));
     folder.join(format!(".rocprofsys-job-{job:x}-{program}"))
 }

@@ -25,6 +25,11 @@ impl Job {
     }
 }
 
+/// Whether a process with this `/proc/<pid>/maps` has loaded MPI.
+pub fn has_mpi(maps: &str) -> bool {
+    maps.contains("/libmpi")
+}
+
 /// The variables of one kind of launcher.
 struct Launcher {
     rank: &'static str,

@@ -36,7 +36,7 @@ pub use component::{Component, Components, Quantity};
 pub use counter::{Counter, Counters, MOST_COUNTERS};
 pub use definition::{Definition, Group, PREFIX, Support};
 pub use gpu_metrics::{GpuMetric, GpuMetrics, Gpus};
-pub use job::Job;
+pub use job::{Job, has_mpi};
 pub use launch_time::LaunchTime;
 pub use lineage::{LINEAGE, Lineage};
 pub use message::{Message, closest, did_you_mean};

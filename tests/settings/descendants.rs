@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use rocprof_sys_harness::{Mpi, Scratch};
+use rocprof_sys_recording::Recording;
 use serde_json::{Value, json};
 
 use crate::{files, rewritten};
@@ -24,7 +25,10 @@ fn only_run(scratch: &Scratch, root: &str) -> Value {
     assert!(folders.len() == 1 && folders[0].starts_with(&format!("{root}/")), "{folders:?}");
     let answer = scratch.ours("report").words("--format json --source calls").arg(root).succeed();
     let answer: Value = serde_json::from_str(&answer.stdout).unwrap();
-    assert_eq!(answer["run"]["processes"], scratch.find(r".*\.rocprofsys").len(), "{answer:#}");
+    // A process has a further recording, such as `4711_2`, after each `exec`.
+    let processes = scratch.find(r"recording-[-\d]+\.rocprofsys").len();
+    assert_eq!(answer["run"]["processes"], processes, "{answer:#}");
+    assert!(!answer["notes"].to_string().contains("Left out"), "{answer:#}");
     assert_eq!(files(scratch, r"report\.html").len(), 1);
     answer
 }
@@ -69,4 +73,29 @@ fn what_a_rank_starts_is_its_child_and_no_further_job() {
     let answer = only_run(&scratch, "out");
     assert_eq!([&answer["run"]["ranks"], calls(&answer, "outer")], [&json!(2), &json!(20)]);
     assert_eq!(files(&scratch, r"merged\.proto").len(), 1);
+}
+
+#[test]
+fn a_helper_that_one_ranks_script_starts_is_not_taken_for_a_rank_of_the_program() {
+    let scratch = Scratch::new();
+    Mpi::Open.compile(&scratch, "settings/ranks.c", "", "app");
+    let job = Mpi::Open.profiler(&scratch, 2).words("-S -o out -- /bin/sh -c");
+    job.arg("[ $OMPI_COMM_WORLD_RANK = 1 ] || /bin/true; ./app; true").succeed();
+    let programs = |folder: String| {
+        let recordings =
+            (0..2).map(|rank| scratch.path(format!("{folder}/recording-{rank}.rocprofsys")));
+        let recordings = recordings.filter_map(|path| Recording::open(&path).ok());
+        Vec::from_iter(recordings.map(|it| it.process().command_line[0].clone())).join(" ")
+    };
+    let jobs = BTreeSet::from_iter(folders(&scratch).into_iter().map(programs));
+    assert_eq!(Vec::from_iter(jobs), ["./app ./app", "/bin/sh /bin/sh", "/bin/true"]);
+}
+
+#[test]
+fn a_helper_without_a_sample_says_nothing() {
+    let scratch = Scratch::new();
+    let sample = scratch.ours("sample").words("--sampling-wait 100 -- /bin/sh -c");
+    let run = sample.arg("/bin/echo hello 2>&1; true").succeed();
+    assert_eq!((run.stdout.as_str(), scratch.find("recording.*").len()), ("hello\n", 2));
+    assert_eq!(run.stderr.matches("run time").count(), 1, "{run}");
 }
