@@ -12,6 +12,7 @@ use crate::wording::{counted, duration, size};
 
 /// Of a deeper stack, only this many of the innermost calls are shown.
 const CALLS_SHOWN: usize = 32;
+const FEWEST_SAMPLES_TO_SPEAK: u64 = 10;
 
 /// One rank `speaks` for a job. The others say only what has gone wrong.
 pub fn lines(run: &Run, outputs: &Outputs, speaks: bool) -> Vec<String> {
@@ -35,14 +36,15 @@ pub fn lines(run: &Run, outputs: &Outputs, speaks: bool) -> Vec<String> {
     lines
 }
 
-/// A sampled script starts many programs that are over before their first sample, and may read what
+/// A sampled script starts many programs that are over after a few samples, and may read what
 /// they print.
 fn is_idle_helper(run: &Run) -> bool {
     run.is_at_exit
         && run.settings.use_sampling
         && run.recording.process().ancestor_pid.is_some()
-        && run.recording.sampled_threads().next().is_none()
-        && run.tree.nodes.iter().all(|node| node.stats.count == 0)
+        && run.samples.totals().is_none_or(|(count, _)| count < FEWEST_SAMPLES_TO_SPEAK)
+        // A plain program has one region, which is named after it.
+        && run.tree.nodes.iter().map(|node| node.stats.count).sum::<u64>() <= 1
         && run.devices.working.is_empty()
 }
 

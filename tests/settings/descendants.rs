@@ -95,7 +95,8 @@ fn a_helper_that_one_ranks_script_starts_is_not_taken_for_a_rank_of_the_program(
 fn a_helper_without_a_sample_says_nothing() {
     let scratch = Scratch::new();
     let sample = scratch.ours("sample").words("--sampling-wait 100 -- /bin/sh -c");
-    let run = sample.arg("/bin/echo hello 2>&1; true").succeed();
+    // Not `/bin/echo`, which closes its stderr before the end.
+    let run = sample.arg("/bin/sh -c 'echo hello' 2>&1; true").succeed();
     assert_eq!((run.stdout.as_str(), scratch.find("recording.*").len()), ("hello\n", 2));
     assert_eq!(run.stderr.matches("run time").count(), 1, "{run}");
 }

@@ -209,7 +209,8 @@ impl Samples {
         self.series.iter().map(|series| series.frames).sum()
     }
 
-    fn totals(&self) -> Option<(u64, u64)> {
+    /// The number of samples, and of those with whole stacks.
+    pub fn totals(&self) -> Option<(u64, u64)> {
         let counts = self.series.iter().map(|series| (series.count, series.whole));
         counts.reduce(|a, b| (a.0 + b.0, a.1 + b.1))
     }
