@@ -3,7 +3,7 @@
 use gimli::{AttributeValue, Unit};
 
 use crate::Signature;
-use crate::sources::Reader;
+use crate::sections::Reader;
 use crate::type_names::{parameter_list, type_of};
 use crate::units::{Entry, Units};
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::demangle;
 use crate::places::{self, Rows};
-use crate::sources::Reader;
+use crate::sections::Reader;
 use crate::units::{Entry, Units};
 
 /// A function that is under way at an instruction, and how far it has come.

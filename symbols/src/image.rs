@@ -173,8 +173,8 @@ pub(crate) fn symbols<'a: 'e, 'e>(files: impl Iterator<Item = &'e Elf<'a>>) -> V
 /// Says where the functions of a stripped file begin.
 pub(crate) struct UnwindTables<'a> {
     bases: BaseAddresses,
-    header: gimli::ParsedEhFrameHdr<crate::sources::Reader<'a>>,
-    entries: EhFrame<crate::sources::Reader<'a>>,
+    header: gimli::ParsedEhFrameHdr<crate::sections::Reader<'a>>,
+    entries: EhFrame<crate::sections::Reader<'a>>,
 }
 
 impl<'a> UnwindTables<'a> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gimli::{LineProgramHeader, LineRow, Unit};
 use rustc_hash::FxHashMap;
 
-use crate::sources::{Dwarf, Reader};
+use crate::sections::{Dwarf, Reader};
 use crate::units::{Units, as_path};
 
 /// Where in the source an instruction comes from.

@@ -1,10 +1,9 @@
 //! The DWARF of one executable or library, wherever it is kept.
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use gimli::{EndianSlice, LittleEndian, SectionId, UnitSectionOffset};
-use object::{Object, ObjectSection};
+use gimli::{SectionId, UnitSectionOffset};
+use object::Object;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -13,24 +12,8 @@ use crate::declarations::{self, Declaration, Languages};
 use crate::frames::{self, Frame};
 use crate::mapping::Elf;
 use crate::places::{self, Place};
+use crate::sections::{Dwarf, Reader, Sections};
 use crate::units::Units;
-
-pub(crate) type Reader<'a> = EndianSlice<'a, LittleEndian>;
-pub(crate) type Dwarf<'a> = gimli::Dwarf<Reader<'a>>;
-
-/// Location lists and macros are large, and say nothing about names or lines.
-const NEEDED_SECTIONS: [SectionId; 10] = [
-    SectionId::DebugInfo,
-    SectionId::DebugAbbrev,
-    SectionId::DebugLine,
-    SectionId::DebugStr,
-    SectionId::DebugAddr,
-    SectionId::DebugAranges,
-    SectionId::DebugLineStr,
-    SectionId::DebugRanges,
-    SectionId::DebugRngLists,
-    SectionId::DebugStrOffsets,
-];
 
 /// Answers questions about addresses from DWARF.
 ///
@@ -138,35 +121,4 @@ impl<'a> Sources<'a> {
         }
         addresses.iter().map(|at| answers[sorted.partition_point(|a| a < at)].clone()).collect()
     }
-}
-
-/// The DWARF sections of one file, decompressed.
-#[derive(Default)]
-pub(crate) struct Sections<'a>(Vec<(SectionId, Cow<'a, [u8]>)>);
-
-impl<'a> Sections<'a> {
-    pub(crate) fn read(elf: &Elf<'a>, is_split: bool) -> Self {
-        let read = |&id: &SectionId| Some((id, section(elf, id, is_split)?));
-        Self(NEEDED_SECTIONS.par_iter().filter_map(read).collect())
-    }
-
-    pub(crate) fn dwarf(&self) -> Dwarf<'_> {
-        let load = |id| Ok::<_, std::convert::Infallible>(self.get(id));
-        let Ok(dwarf) = Dwarf::load(load);
-        dwarf
-    }
-
-    pub(crate) fn get(&self, wanted: SectionId) -> Reader<'_> {
-        let bytes = self.0.iter().find(|(id, _)| *id == wanted).map(|(_, bytes)| &**bytes);
-        Reader::new(bytes.unwrap_or_default(), LittleEndian)
-    }
-
-    fn into_owned(self) -> Sections<'static> {
-        Sections(self.0.into_iter().map(|(id, bytes)| (id, bytes.into_owned().into())).collect())
-    }
-}
-
-fn section<'a>(elf: &Elf<'a>, id: SectionId, is_split: bool) -> Option<Cow<'a, [u8]>> {
-    let name = if is_split { id.dwo_name()? } else { id.name() };
-    elf.section_by_name(name)?.uncompressed_data().ok()
 }

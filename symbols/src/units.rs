@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use gimli::{AttributeValue, DebugInfoOffset, DwAt, Unit, UnitHeader, UnitOffset};
 
 use crate::mapping::{Elf, map};
-use crate::sources::{Dwarf, Reader, Sections};
+use crate::sections::{Dwarf, Reader, Sections};
 
 /// The units of one file. A unit is kept in memory only once another refers into it.
 pub(crate) struct Units<'a> {

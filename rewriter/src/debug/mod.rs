@@ -40,7 +40,7 @@ pub(crate) fn describe<'input, 'name>(
 ) -> SectionEdits<'input> {
     let Some(old) = OldDwarf::find(input) else { return SectionEdits::default() };
     let moves = Moves::new(input, pieces, code);
-    let dwarf = old.dwarf();
+    let dwarf = old.sections.dwarf();
     let mut headers = dwarf.units();
     let headers: Vec<_> = std::iter::from_fn(|| headers.next().ok()?).collect();
     let mut companions: Vec<Companion> = headers
@@ -48,7 +48,7 @@ pub(crate) fn describe<'input, 'name>(
         .filter_map(|header| Companion::of(&dwarf, header, &moves, &symbol_of))
         .collect();
 
-    let mut ends = Extended::ALL.map(|section| old.bytes(section.id()).len() as u64);
+    let mut ends = Extended::ALL.map(|section| old.sections.get(section.id()).len() as u64);
     companions.iter_mut().for_each(|companion| companion.place(&mut ends));
     if ends.iter().any(|&end| end >= u64::from(u32::MAX)) {
         companions.clear();
@@ -61,7 +61,7 @@ fn extend(mut old: OldDwarf<'_>, mut companions: Vec<Companion>) -> SectionEdits
     if !companions.is_empty() {
         edits.dropped.extend(UNIT_INDEXES.iter().chain(&GNU_COMPRESSED));
         for section in Extended::ALL {
-            let (id, before) = (section.id(), old.take(section.id()));
+            let (id, before) = (section.id(), old.sections.take(section.id()));
             // Some readers take an index of addresses, if there is one, to cover every unit.
             if id == SectionId::DebugAranges && before.is_empty() {
                 continue;

@@ -1,11 +1,9 @@
 //! The input's DWARF sections, from the file itself or from its separate debug file.
 
-use std::borrow::Cow;
-
-use gimli::{EndianSlice, LittleEndian, SectionId};
+use gimli::{EndianSlice, LittleEndian};
 use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, SectionFlags};
-use rayon::prelude::*;
+use rocprof_sys_symbols::Sections;
 
 use crate::input::Input;
 use crate::output::AddedSection;
@@ -16,25 +14,8 @@ pub(super) type Unit<'a> = gimli::Unit<Bytes<'a>>;
 
 type Elf<'a> = ElfFile64<'a, object::LittleEndian>;
 
-/// Those that are read or extended. Others stay compressed, if they are.
-const USED: [SectionId; 10] = [
-    SectionId::DebugInfo,
-    SectionId::DebugLine,
-    SectionId::DebugStr,
-    SectionId::DebugAbbrev,
-    SectionId::DebugAddr,
-    SectionId::DebugAranges,
-    SectionId::DebugLineStr,
-    SectionId::DebugRanges,
-    SectionId::DebugRngLists,
-    SectionId::DebugStrOffsets,
-];
-
-/// A compressed section may claim to be at most this many times larger than it is stored.
-const MAX_EXPANSION: u64 = 1100;
-
 pub(super) struct OldDwarf<'input> {
-    sections: Vec<(SectionId, Cow<'input, [u8]>)>,
+    pub sections: Sections<'input>,
     separate: Option<Elf<'input>>,
 }
 
@@ -44,26 +25,13 @@ impl<'input> OldDwarf<'input> {
         let with_dwarf = |bytes| {
             Elf::parse(bytes).ok().filter(|elf| elf.section_by_name(".debug_info").is_some())
         };
+        let read =
+            |elf: &Elf<'input>| Some(Sections::read(elf, false)).filter(|it| !it.is_damaged());
         if let Some(elf) = with_dwarf(input.bytes()) {
             return Some(Self { sections: read(&elf)?, separate: None });
         }
         let elf = with_dwarf(input.debug_file()?.bytes())?;
         Some(Self { sections: read(&elf)?, separate: Some(elf) })
-    }
-
-    pub fn bytes(&self, id: SectionId) -> &[u8] {
-        self.sections.iter().find(|section| section.0 == id).map_or(&[], |section| &section.1)
-    }
-
-    pub fn take(&mut self, id: SectionId) -> Cow<'input, [u8]> {
-        let section = self.sections.iter_mut().find(|section| section.0 == id);
-        section.map(|section| std::mem::take(&mut section.1)).unwrap_or_default()
-    }
-
-    pub fn dwarf(&self) -> Dwarf<'_> {
-        let load = |id| Ok::<_, std::convert::Infallible>(Bytes::new(self.bytes(id), LittleEndian));
-        let Ok(dwarf) = Dwarf::load(load);
-        dwarf
     }
 
     /// The debug sections of the separate file as they are stored; none if the input holds its own.
@@ -81,14 +49,4 @@ impl<'input> OldDwarf<'input> {
             })
         })
     }
-}
-
-fn read<'a>(elf: &Elf<'a>) -> Option<Vec<(SectionId, Cow<'a, [u8]>)>> {
-    let present = USED.par_iter().filter_map(|&id| Some((id, elf.section_by_name(id.name())?)));
-    let decompressed = present.map(|(id, section)| {
-        let stored = section.compressed_data().ok()?;
-        let is_plausible = stored.uncompressed_size / MAX_EXPANSION <= stored.data.len() as u64;
-        Some((id, is_plausible.then(|| stored.decompress().ok())??))
-    });
-    decompressed.collect()
 }
