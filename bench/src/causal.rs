@@ -55,6 +55,31 @@ pub fn run(effort: Effort) {
         "x",
         Target::AtMost(1.0),
     );
+    end_to_end(effort);
+}
+
+/// The gains as the command prints them, for a program whose times are known by construction.
+fn end_to_end(effort: Effort) {
+    const GAINS: [(&str, [f64; 3]); 2] = [("longer", [10.0, 20.0, 20.0]), ("shorter", [0.0; 3])];
+    let scratch = Scratch::new();
+    scratch.compile(COMPILER, repository().join("bench/programs/cpu_clock.c"), "app");
+    let [runs, rounds] = effort.pick([2, 1], [3, 10]);
+    let words = format!("-m func -e -n {runs} -s 0 10 20 30 -F longer shorter -- ./app {rounds}");
+    let said = scratch.ours("causal").words(&words).succeed().stderr;
+    for (function, real) in GAINS {
+        let mut lines = said.lines().skip_while(|line| !line.ends_with(&format!("  {function}")));
+        let points = lines.nth(1).expect("the ranking has the function").split("%: ").skip(1);
+        let gains = points.map(|text| text.split(' ').next()?.parse::<f64>().ok());
+        let gains: Vec<_> = gains.collect::<Option<_>>().expect("each speed-up has a gain");
+        assert_eq!(gains.len(), real.len(), "{said}");
+        table::judged(
+            format!("End to end, the {function} thread 10%, 20% and 30% faster: our largest error"),
+            format!("really {real:?}; we print {gains:?}"),
+            gains.iter().zip(real).map(|(ours, real)| (ours - real).abs()).fold(0.0, f64::max),
+            " points",
+            Target::AtMost(TOLERANCE),
+        );
+    }
 }
 
 struct Trial<'a> {

@@ -27,7 +27,7 @@ pub(super) const FIRST_SAMPLED: TargetId = NO_TARGET - 1;
 const SHORTEST_PAUSE_NS: u64 = 20_000;
 /// Signals are blocked during a pause, and get through between two.
 const LONGEST_PAUSE_NS: u64 = 50_000_000;
-/// A sleep ends about this late, so a pause spins through its last part.
+/// A sleep ends up to this late, so it leaves so much of a debt.
 const SPIN_NS: u64 = 150_000;
 /// A debt grows while it is paid. With a speed-up of 100% it may never shrink.
 const MOST_ROUNDS: usize = 8;
@@ -133,19 +133,30 @@ fn is_behind(total_ns: u64) -> bool {
     total_ns >= paid_ns() + SHORTEST_PAUSE_NS && PERCENT.load(Relaxed) > 0 && !is_waiting()
 }
 
+/// What a pause does about the part of the debt that its sleep has left.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Rest {
+    /// At a sample. To spin at each would take from a program that measures its work in CPU time.
+    Owe,
+    /// Before another thread may be woken.
+    Spin,
+}
+
 /// Pays the calling thread's debt, or a part of a long one. Only inside the shelter.
-pub(crate) fn pause() {
+pub(crate) fn pause(rest: Rest) {
     let (changes, total_ns) = (CHANGES.load(SeqCst), total_ns());
     if !is_behind(total_ns) {
         return;
     }
     let start_ns = monotonic_ns();
-    let end_ns = start_ns + total_ns.saturating_sub(paid_ns()).min(LONGEST_PAUSE_NS);
+    let debt_ns = total_ns.saturating_sub(paid_ns()).min(LONGEST_PAUSE_NS);
+    let alarm_ns = start_ns + debt_ns.saturating_sub(SPIN_NS);
+    let end_ns = if rest == Rest::Spin { start_ns + debt_ns } else { alarm_ns };
     let (mut now_ns, mut woken_ns) = (start_ns, start_ns);
     while now_ns < end_ns && CHANGES.load(Relaxed) == changes {
-        let sleeps = end_ns - now_ns > SPIN_NS;
+        let sleeps = now_ns < alarm_ns;
         if sleeps {
-            let until = Timespec::try_from(std::time::Duration::from_nanos(end_ns - SPIN_NS)).ok();
+            let until = Timespec::try_from(std::time::Duration::from_nanos(alarm_ns)).ok();
             let flags = futex::Flags::PRIVATE;
             let _ = futex::wait_bitset(&CHANGES, flags, changes, until.as_ref(), NonZeroU32::MAX);
         }
@@ -173,7 +184,7 @@ pub(crate) fn catch_up() {
 fn pay_debt() {
     for _ in 0..MOST_ROUNDS {
         let total_ns = total_ns();
-        while is_behind(total_ns) && shelter::run(pause).is_some() {}
+        while is_behind(total_ns) && shelter::run(|| pause(Rest::Spin)).is_some() {}
     }
 }
 

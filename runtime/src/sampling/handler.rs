@@ -144,7 +144,7 @@ extern "C-unwind" fn on_signal(_: c_int, info: &siginfo_t, context: *mut ucontex
         // SAFETY: the kernel passed the context.
         let registers = Registers::of_context(unsafe { &(*context).uc_mcontext.gregs });
         sampler.find(threads::own_tid())?.on_signal(sampler, cause, registers);
-        causal::delays::pause();
+        causal::delays::pause(causal::delays::Rest::Owe);
         Some(())
     });
 }
