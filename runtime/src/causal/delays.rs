@@ -128,24 +128,25 @@ pub(super) fn is_waiting() -> bool {
     own().is_in_blocking_call.load(SeqCst) || own().waits_in_openmp.load(SeqCst)
 }
 
-#[inline]
-fn is_behind(total_ns: u64) -> bool {
-    total_ns >= paid_ns() + SHORTEST_PAUSE_NS && PERCENT.load(Relaxed) > 0 && !is_waiting()
-}
-
 /// What a pause does about the part of the debt that its sleep has left.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Rest {
-    /// At a sample. To spin at each would take from a program that measures its work in CPU time.
+    /// At a sample or a progress point. A program that reads its CPU clock would take spinning for work.
     Owe,
     /// Before another thread may be woken.
     Spin,
 }
 
+#[inline]
+fn is_behind(total_ns: u64, rest: Rest) -> bool {
+    let least_ns = SHORTEST_PAUSE_NS + if rest == Rest::Owe { SPIN_NS } else { 0 };
+    total_ns >= paid_ns() + least_ns && PERCENT.load(Relaxed) > 0 && !is_waiting()
+}
+
 /// Pays the calling thread's debt, or a part of a long one. Only inside the shelter.
 pub(crate) fn pause(rest: Rest) {
     let (changes, total_ns) = (CHANGES.load(SeqCst), total_ns());
-    if !is_behind(total_ns) {
+    if !is_behind(total_ns, rest) {
         return;
     }
     let start_ns = monotonic_ns();
@@ -175,16 +176,22 @@ pub(crate) fn pause(rest: Rest) {
 /// Comes before whatever may wake another thread.
 #[inline]
 pub(crate) fn catch_up() {
-    if is_behind(total_ns()) && !local::current().is_inside.get() {
-        pay_debt();
+    settle(Rest::Spin);
+}
+
+/// Pays the calling thread's debt, outside the shelter.
+#[inline]
+pub(super) fn settle(rest: Rest) {
+    if is_behind(total_ns(), rest) && !local::current().is_inside.get() {
+        pay_debt(rest);
     }
 }
 
 #[cold]
-fn pay_debt() {
+fn pay_debt(rest: Rest) {
     for _ in 0..MOST_ROUNDS {
         let total_ns = total_ns();
-        while is_behind(total_ns) && shelter::run(|| pause(Rest::Spin)).is_some() {}
+        while is_behind(total_ns, rest) && shelter::run(|| pause(rest)).is_some() {}
     }
 }
 

@@ -125,7 +125,7 @@ pub(crate) fn on_region(kind: Kind, category: Category, name: &[u8]) {
         _ => return,
     };
     let Some(counter) = named(name, role) else { return };
-    delays::catch_up();
+    delays::settle(delays::Rest::Owe);
     let begins = kind == Kind::RegionBegin;
     if role == Role::Latency {
         let step = Flight::step(monotonic_ns().wrapping_sub(delays::paid_ns()));
