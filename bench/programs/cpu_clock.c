@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <time.h>
 
+// Of the runtime, which is preloaded.
+__attribute__((weak)) void rocprofsys_progress(const char *name);
+
 static pthread_barrier_t barrier;
 static int rounds;
 
@@ -14,7 +17,7 @@ static int rounds;
     })
 
 #define WORK(ms) \
-    for (long end = CPU_NS() + ms * 1000000L; CPU_NS() < end;) \
+    for (long end = CPU_NS() + ms * 1000000L; CPU_NS() < end; rocprofsys_progress("step")) \
         for (volatile int step = 0; step < 10000; step++) {}
 
 __attribute__((noipa)) void longer(void) { WORK(100) }
