@@ -19,7 +19,7 @@ struct Candidate {
     life: Range<u64>,
     host: String,
     pid: u32,
-    elders: [Option<u32>; 2],
+    elders: Vec<u32>,
 }
 
 impl Candidate {
@@ -34,7 +34,7 @@ impl Candidate {
             life: timebase.realtime_ns(process.start)..timebase.realtime_ns(end),
             host: process.host.clone(),
             pid: process.pid,
-            elders: [Some(process.parent_pid), process.ancestor_pid],
+            elders: family::elders(process).collect(),
         })
     }
 
@@ -44,7 +44,7 @@ impl Candidate {
         rank.member.size.is_some()
             && rank.member.names != self.member.names
             && rank.host == self.host
-            && rank.elders.contains(&Some(self.pid))
+            && rank.elders.contains(&self.pid)
             && self.life.start < rank.life.start
             && length(rank) > length(self) / 2
     }

@@ -66,7 +66,7 @@ fn neighbours(path: &Path) -> Vec<PathBuf> {
 }
 
 /// The ids of those that may stand for its parent, the nearest first.
-fn elders(process: &Process) -> impl Iterator<Item = u32> + use<> {
+pub fn elders(process: &Process) -> impl Iterator<Item = u32> + use<> {
     [process.parent_pid].into_iter().chain(process.ancestor_pid)
 }
 

@@ -22,7 +22,7 @@ impl Event {
 
     /// What each adds to the time of its thread, rounded from `docs/performance.md`.
     pub fn cost_ns(self) -> u64 {
-        [40, 60, 35, 50_000][self as usize]
+        [40, 60, 40, 50_000][self as usize]
     }
 }
 
