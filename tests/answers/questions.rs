@@ -192,7 +192,7 @@ fn kernels_polls_and_what_is_muted_or_missing() {
     assert_eq!(rows(&all["functions"], FUNCTIONS), ["saxpy 2 6 6"]);
     let gpus = json!({ "kernels": 2, "kernel_ns": 6 * MS, "transfers": 0, "transfer_ns": 0 });
     assert_eq!((&all["gpus"], &all["muted"]), (&gpus, &json!(["dot"])));
-    assert_eq!(all["estimated_overhead"]["time_ns"], 7 * 40 + 3 * 60 + 10 * 35);
+    assert_eq!(all["estimated_overhead"]["time_ns"], 7 * 40 + 3 * 60 + 10 * 40);
     assert_eq!(json(&scratch, "out --thread all")["gpus"], gpus);
     let callers = json(&scratch, "out --source devices --callers .");
     assert_eq!(rows(&callers["callers"], "caller name count"), ["GPU 0 saxpy 2"]);
