@@ -56,6 +56,11 @@ impl OutputNames {
         self.id.as_deref()
     }
 
+    /// Whether they are those of a rank's child, whose id is like `3-4712`.
+    pub fn is_under_rank(&self) -> bool {
+        self.id().is_some_and(|id| id.contains('-'))
+    }
+
     /// The path of one output, such as `file("wall_clock", "txt")`.
     pub fn file(&self, name: &str, extension: &str) -> PathBuf {
         let id = self.id.as_ref().map(|id| format!("-{id}")).unwrap_or_default();

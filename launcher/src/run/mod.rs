@@ -68,9 +68,11 @@ fn launch(tool: Tool, arguments: Vec<OsString>) -> Result<u8, Failure> {
         preload(&program, &command[0], speaks && !resolved.settings.use_causal)?;
         let is_recorded = !matches!(program, Program::Script) || resolved.settings.use_sampling;
         let is_rewritten = matches!(program, Program::Dynamic { is_rewritten: true, .. });
-        let lineage = Lineage::of_launch(&resolved.settings, &process).to_text();
         // The settings that a rewritten file embeds may choose another folder.
-        if let Some(lineage) = lineage.filter(|_| is_recorded && !is_rewritten) {
+        if is_recorded
+            && !is_rewritten
+            && let Some(lineage) = Lineage::of_launch(&resolved.settings, &process).to_text()
+        {
             export(LINEAGE, lineage.as_ref());
         }
     }

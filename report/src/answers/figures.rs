@@ -8,7 +8,7 @@ use super::findings::Findings;
 use super::table::percent;
 use crate::critical::share;
 use crate::labels::Label;
-use crate::overview::{Event, Overview, Part, Source};
+use crate::overview::{Event, Overview, Source};
 use crate::profile::job::spread::Spread;
 use crate::wording::{counted, duration, some_of};
 
@@ -54,13 +54,9 @@ impl Figures {
     }
 }
 
-fn sum(overview: &Overview, figure: impl Fn(&Part) -> u64) -> u64 {
-    overview.parts.iter().map(figure).fold(0, u64::saturating_add)
-}
-
 fn mpi(overview: &Overview) -> Found {
-    let ns = Some(sum(overview, |part| part.mpi_ns)).filter(|&ns| ns > 0)?;
-    let whole = sum(overview, |it| if it.rank.is_some() || it.mpi_ns > 0 { it.run_ns } else { 0 });
+    let ns = Some(overview.sum(|part| part.mpi_ns)).filter(|&ns| ns > 0)?;
+    let whole = overview.sum(|it| if it.rank.is_some() || it.mpi_ns > 0 { it.run_ns } else { 0 });
     Some((
         format!("{}, {} of the ranks' run time", duration(ns), share(ns, whole)),
         json!({ "time_ns": ns, "percent": percent(ns as f64, whole as f64) }),
@@ -68,8 +64,8 @@ fn mpi(overview: &Overview) -> Found {
 }
 
 fn locks(overview: &Overview) -> Found {
-    let calls = Some(sum(overview, |part| part.locks.0)).filter(|&calls| calls > 0)?;
-    let ns = sum(overview, |part| part.locks.1);
+    let calls = Some(overview.sum(|part| part.locks.0)).filter(|&calls| calls > 0)?;
+    let ns = overview.sum(|part| part.locks.1);
     Some((
         format!("{} in {} to take one", duration(ns), counted(calls, "call")),
         json!({ "time_ns": ns, "count": calls }),
@@ -77,9 +73,9 @@ fn locks(overview: &Overview) -> Found {
 }
 
 fn gpus(overview: &Overview) -> Found {
-    let (kernels, kernel_ns) = (sum(overview, |it| it.kernels.0), sum(overview, |it| it.kernels.1));
-    let transfers = sum(overview, |part| part.transfers.0);
-    let transfer_ns = sum(overview, |part| part.transfers.1);
+    let (kernels, kernel_ns) = (overview.sum(|it| it.kernels.0), overview.sum(|it| it.kernels.1));
+    let transfers = overview.sum(|part| part.transfers.0);
+    let transfer_ns = overview.sum(|part| part.transfers.1);
     let amounts = [(kernel_ns, kernels, "kernel"), (transfer_ns, transfers, "transfer")];
     let amounts = amounts.into_iter().filter(|&(_, count, _)| count > 0);
     let amounts =

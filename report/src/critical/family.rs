@@ -82,8 +82,7 @@ pub fn is_head(path: &Path, recording: &Recording) -> bool {
             })
         })
     };
-    let is_of_a_rank = names.id().is_some_and(|id| id.contains('-'));
-    if is_of_a_rank || elders(own).any(is_recorded) {
+    if names.is_under_rank() || elders(own).any(is_recorded) {
         return false;
     }
     recording.end().is_none_or(|end| end.cause != EndCause::Exec) || {

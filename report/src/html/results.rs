@@ -12,7 +12,7 @@ use super::views;
 use crate::critical::{self, CriticalPath};
 use crate::error::Error;
 use crate::job::{Job, Rank};
-use crate::overview::{Event, Overview, Part, Reading, Scope};
+use crate::overview::{Event, Overview, Reading, Scope};
 use crate::profile::job::matrix::Matrix;
 use crate::run::Run;
 use crate::samples::Samples;
@@ -133,25 +133,24 @@ impl Results {
 fn facts(overview: &Overview) -> Vec<(&'static str, String)> {
     let (parts, events) = (&overview.parts, overview.events());
     let calls = [Event::Call, Event::WrappedCall, Event::EmptyPoll].map(|it| events.count(it));
-    let sum = |figure: fn(&Part) -> u64| parts.iter().map(figure).fold(0, u64::saturating_add);
     let hosts = BTreeSet::from_iter(parts.iter().map(|part| &part.host)).len() as u64;
     let counts = [
         ("Hosts", if parts.len() > 1 { hosts } else { 0 }),
-        ("Threads", sum(|part| part.threads as u64)),
+        ("Threads", overview.sum(|part| part.threads as u64)),
         ("Calls", calls.into_iter().fold(0, u64::saturating_add)),
         ("Samples", events.count(Event::Sample)),
-        ("Kernels", sum(|part| part.kernels.0)),
+        ("Kernels", overview.sum(|part| part.kernels.0)),
     ];
     let longest = parts.iter().map(|part| part.run_ns).max().unwrap_or(0);
     let mut facts = vec![("Run time", duration(longest))];
     facts.extend(
         counts.into_iter().filter(|it| it.1 > 0).map(|(what, count)| (what, grouped(count))),
     );
-    if let ns @ 1.. = sum(|part| part.mpi_ns) {
-        let percent = 100.0 * ns as f64 / sum(|part| part.run_ns).max(1) as f64;
+    if let ns @ 1.. = overview.sum(|part| part.mpi_ns) {
+        let percent = 100.0 * ns as f64 / overview.sum(|part| part.run_ns).max(1) as f64;
         facts.push(("Time in MPI", format!("{percent:.1}%")));
     }
-    if let ns @ 1.. = sum(|part| part.kernels.1) {
+    if let ns @ 1.. = overview.sum(|part| part.kernels.1) {
         facts.push(("Time in kernels", duration(ns)));
     }
     facts

@@ -47,7 +47,7 @@ impl Member {
 
     /// See [`Self::size`].
     pub fn job_size(process: &Process, names: &OutputNames) -> Option<u32> {
-        let is_child = names.id().is_some_and(|id| id.contains('-'));
+        let is_child = names.is_under_rank();
         let rank = process.rank.filter(|_| !is_child)?;
         process.rank_count.filter(|&size| size > rank.max(1))
     }

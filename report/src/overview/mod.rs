@@ -162,6 +162,11 @@ impl Overview {
         if has_samples && !has_own_calls { Source::Samples } else { Source::Calls }
     }
 
+    /// A figure, over all parts.
+    pub fn sum(&self, figure: impl Fn(&Part) -> u64) -> u64 {
+        self.parts.iter().map(figure).fold(0, u64::saturating_add)
+    }
+
     pub fn events(&self) -> Events {
         Events::sum(self.parts.iter().map(|part| part.events))
     }

@@ -160,13 +160,12 @@ fn refold(run: &Run, threads: &ThreadList) -> Option<Tree> {
 fn describe(run: &Run, scope: &Scope) -> Part {
     let (process, (from, to)) = (run.recording.process(), run.bounds());
     let job_size = process.rank_count.unwrap_or(1);
-    let is_child = run.names.id().is_some_and(|id| id.contains('-'));
     let of_devices = |amount: Amount| match scope.has_devices() {
         true => (amount.count, run.timebase.duration_ns(amount.ticks)),
         false => (0, 0),
     };
     Part {
-        rank: process.rank.filter(|_| job_size > 1 && !is_child),
+        rank: process.rank.filter(|_| job_size > 1 && !run.names.is_under_rank()),
         pid: process.pid,
         host: process.host.clone(),
         name: process.executable.file_name().unwrap_or_default().to_string_lossy().into_owned(),
